@@ -1,0 +1,31 @@
+from . import dask as dask
+from . import datasets as datasets
+from . import evaluation as evaluation
+from . import noise as noise
+from . import plot as plot
+from . import sklearn as sklearn
+from ._descriptors.brint import brint as brint
+from ._descriptors.clbp import clbp as clbp
+from ._descriptors.lbp import lbp as lbp
+from ._descriptors.mbp import ambp as ambp
+from ._descriptors.mbp import mbp as mbp
+from ._descriptors.mrelbp import mrelbp as mrelbp
+from ._descriptors.rambp import adaptive_threshold as adaptive_threshold
+from ._descriptors.rambp import bdnd as bdnd
+from ._descriptors.rambp import binary_pattern as binary_pattern
+from ._descriptors.rambp import rambp as rambp
+from ._descriptors.robust import restore as restore
+from .batches import describe_many as describe_many
+from .evaluation import evaluate as evaluate
+from .features import describe as describe
+from .features import describe_regions as describe_regions
+from .features import histogram as histogram
+from .features import n_features as n_features
+from .gallery import Gallery as Gallery
+from .io import read_image as read_image
+from .matching import chi2_distance as chi2_distance
+from .matching import knn_classify as knn_classify
+from .matching import precision_recall as precision_recall
+from .matching import retrieve as retrieve
+
+__version__: str

@@ -1,0 +1,247 @@
+"""Boundary discriminative noise detection.
+
+The test asks on which side of a pixel lies the widest gap in its half of the sorted window. No window is
+sorted on its own. Neighbouring windows share most of their values, so one *sweep* walks through the
+grey levels of all of them in order, and each lane takes note of the levels that its window holds.
+
+The three kernels differ only in where the ordered levels come from: a sorting network for the 3×3
+test, sliding histograms for 8-bit images, and one sort of the whole tile for deeper ones.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .jit import helper, kernel
+from .median import gather_window, order, sorting_network
+from .simd import (
+    LANES,
+    Array,
+    Vector,
+    absolute,
+    any_lane,
+    cast,
+    compress,
+    excess,
+    from_bits,
+    full,
+    is_float,
+    limits,
+    load,
+    maximum,
+    scratch,
+    store,
+    where,
+)
+from .ties import slack
+
+#: The windows in one sweep: a row of them for 8-bit images, and a block for deeper ones.
+GROUP = 32
+GROUP_ROWS, GROUP_COLUMNS = 4, 8
+
+_SORT_NINE = np.array(sorting_network(9))
+
+
+def _window_test(level_at: Callable[..., Any]) -> Callable[..., Any]:
+    """Build the test around `level_at(source, i)`: the i-th level, and how often each window holds it."""
+
+    @helper
+    def sweep(source: Any, i: int, step: int, n_values: int, centre: Vector) -> tuple[Vector, Vector, Vector]:
+        """Walk inwards over each window's `n_values` lowest values (step 1) or highest (step -1).
+
+        Returns the widest gap on the outer side of the centre, that on its inner side, and the last value.
+        """
+        outer = inner = full(0, centre)
+        last = full(limits(centre)[1 if step > 0 else 0], centre)  # So that the first value makes no gap.
+        wanted = full(n_values, np.uint16, centre)
+        while any_lane(wanted > 0):
+            level, count = level_at(source, i)
+            present = (count > 0) & (wanted > 0)
+            gap = where(present, excess(level, last) if step > 0 else excess(last, level), 0)
+            outside = level <= centre if step > 0 else level >= centre
+            inside = level > centre if step > 0 else level < centre
+            outer = where(outside, maximum(outer, gap), outer)
+            inner = where(inside, maximum(inner, gap), inner)
+            last = where(present, level, last)
+            wanted = excess(wanted, count)
+            i += step
+        return outer, inner, last
+
+    @helper
+    def passes(source: Any, n_levels: int, side: int, centre: Vector, tie: float, matlab: bool) -> Vector:
+        half, first, last, up, down = side * side // 2, np.intp(0), n_levels - 1, np.intp(1), np.intp(-1)
+        low_outer, low_inner, below_median = sweep(source, first, up, half, centre)
+        high_outer, high_inner, median = sweep(source, last, down, half + 1, centre)
+        low_tie = high_tie = full(0, centre)
+        if is_float(centre):
+            least, greatest = (
+                sweep(source, first, up, up, centre)[2],
+                sweep(source, last, down, up, centre)[2],
+            )
+            low_tie = slack(maximum(absolute(least), absolute(median)), tie)
+            high_tie = slack(maximum(absolute(greatest), absolute(below_median)), tie)
+
+        # The gap just under the median belongs to the lower half. In the paper it also competes in the
+        # upper half, unless it has won the lower. Between equal gaps, the lower one wins.
+        middle = median - below_median
+        widest_low = maximum(low_outer, low_inner)
+        middle_is_taken = (middle > widest_low + low_tie) | matlab
+        high_inner = where(middle_is_taken, high_inner, maximum(high_inner, middle))
+        passes_low = (low_outer > low_tie) & (low_outer + low_tie >= maximum(low_inner, middle))
+        passes_high = (high_inner <= high_tie) | (high_outer > high_inner + high_tie)
+        verdict = where(centre <= below_median + low_tie, passes_low, passes_high)
+
+        flat = (maximum(widest_low, middle) <= low_tie) & (maximum(high_outer, high_inner) <= high_tie)
+        return where(flat, not matlab, verdict)
+
+    return passes
+
+
+# The 3×3 test
+
+
+@helper
+def _sorted_slot(slots: Array, i: int) -> tuple[Vector, Vector]:
+    return load(slots, (i, 0)), full(1, np.uint16)
+
+
+_passes_in_slots = _window_test(_sorted_slot)
+
+
+@kernel
+def rescue_in_3x3(tile: Array, margin: int, tie: float, matlab: bool, clean: Array) -> None:
+    """Also mark as clean the pixels that pass in their 3×3 window."""
+    slots = scratch(9, LANES, tile)
+    for y in range(clean.shape[0]):
+        for x in range(0, clean.shape[1], LANES):
+            gather_window(tile, y + margin, x + margin, 3, slots)
+            for i in range(len(_SORT_NINE)):
+                order(slots, _SORT_NINE[i, 0], _SORT_NINE[i, 1])
+            passes = _passes_in_slots(slots, 9, 3, load(tile, (y + margin, x + margin)), tie, matlab)
+            store(clean, (y, x), load(clean, (y, x)) | cast(passes, np.uint8))
+
+
+# The large window, for 8-bit images
+
+
+@helper
+def _histogram_bin(source: tuple[Array, Array], i: int) -> tuple[Vector, Vector]:
+    histograms, levels = source
+    level = levels[0, np.uintp(i)]
+    return full(level, np.uint8, GROUP), load(histograms, (level, 0), GROUP)
+
+
+_passes_in_histograms = _window_test(_histogram_bin)
+
+_ROWS_BETWEEN_LISTINGS = 8
+
+
+@kernel
+def classify_8bit(tile: Array, side: int, matlab: bool, width: int, clean: Array) -> None:
+    """Mark the pixels that pass in their large window, by sliding a row of histograms down the tile."""
+    height, span = clean.shape[0], GROUP + side - 1
+    histograms = scratch(256, GROUP, np.uint16)
+    last_row = scratch(1, 256, np.int32)  # Where each level was last seen.
+    levels = scratch(1, 257, np.uint8)  # Only those that occur nearby, to keep the sweeps short.
+    holds = scratch(span, GROUP, np.uint16)  # Which windows hold each column.
+    for column in range(span):
+        for lane in range(GROUP):
+            holds[column, lane] = lane <= column < lane + side
+
+    for x in range(0, width, GROUP):
+        for level in range(256):
+            store(histograms, (level, 0), full(0, np.uint16, GROUP))
+            last_row[0, level] = -1
+        rows_seen = n_levels = 0
+        for y in range(1 - side, height):
+            for column in range(span):
+                held = load(holds, (column, 0), GROUP)
+                entering = tile[np.uintp(y + side - 1), np.uintp(x + column)]
+                store(histograms, (entering, 0), load(histograms, (entering, 0), GROUP) + held)
+                if y > 0:
+                    leaving = tile[np.uintp(y - 1), np.uintp(x + column)]
+                    store(histograms, (leaving, 0), load(histograms, (leaving, 0), GROUP) - held)
+            if y < 0:
+                continue
+            if y % _ROWS_BETWEEN_LISTINGS == 0:
+                while rows_seen < min(y + _ROWS_BETWEEN_LISTINGS, height) + side - 1:
+                    for column in range(span):
+                        last_row[0, tile[np.uintp(rows_seen), np.uintp(x + column)]] = rows_seen
+                    rows_seen += 1
+                n_levels = 0
+                for level in range(256):
+                    levels[0, np.uintp(n_levels)] = level
+                    n_levels += last_row[0, level] >= y
+            centre = load(tile, (y + side // 2, x + side // 2), GROUP)
+            store(
+                clean,
+                (y, x),
+                _passes_in_histograms((histograms, levels), n_levels, side, centre, 0.0, matlab),
+            )
+
+
+# The large window, for deeper images. A *place* is a pixel's row and column in the tile, a byte each.
+
+_ROW, _COLUMN = 8, 0
+
+
+@helper
+def _listed_pixel(source: tuple[Array, Array, Array, int, int], i: int) -> tuple[Vector, Vector]:
+    tile, places, holds, top, left = source
+    row, column = places[0, np.uintp(i)] >> _ROW, places[0, np.uintp(i)] & 0xFF
+    windows = holds[0, np.uintp(row - top)] & holds[1, np.uintp(column - left)]
+    level = full(tile[np.uintp(row), np.uintp(column)], tile, GROUP)
+    return level, cast(from_bits(windows, GROUP), np.uint16)
+
+
+_passes_in_list = _window_test(_listed_pixel)
+
+
+@helper
+def _select(places: Array, n_places: int, axis: int, start: int, span: int, out: Array) -> int:
+    """Copy, in order, the places in `span` rows or columns from `start`. Returns their number."""
+    n_kept = 0
+    store(places, (0, n_places), full(0xFFFF, places, GROUP))  # Beyond every span.
+    for i in range(0, n_places, GROUP):
+        some = load(places, (0, i), GROUP)
+        kept, count = compress(some, ((some >> axis) & 0xFF) - start < span)
+        store(out, (0, n_kept), kept)
+        n_kept += count
+    return n_kept
+
+
+@kernel
+def classify_deep(tile: Array, ranking: Array, side: int, tie: float, matlab: bool, clean: Array) -> None:
+    """Mark the pixels that pass in their large window. `ranking` is the argsort of the flattened tile.
+
+    The tile holds whole groups and their margin, and has fewer than 256 rows and columns.
+    """
+    height, width = tile.shape
+    group_height, group_width = GROUP_ROWS + side - 1, GROUP_COLUMNS + side - 1
+    in_tile = scratch(1, height * width + GROUP, np.uint16)
+    in_strip = scratch(1, group_height * width + GROUP, np.uint16)
+    in_group = scratch(1, group_height * group_width + GROUP, np.uint16)
+    for i in range(len(ranking)):
+        row = np.uint32(ranking[i]) // np.uint32(width)
+        in_tile[0, i] = ranking[i] + row * ((1 << _ROW) - width)
+
+    holds = scratch(2, group_width, np.uint32)  # Which windows hold each row, and each column.
+    for i in range(group_width):
+        holds[0, i] = holds[1, i] = 0
+        for lane in range(GROUP):
+            holds[0, i] |= (0 <= i - lane // GROUP_COLUMNS < side) << lane
+            holds[1, i] |= (0 <= i - lane % GROUP_COLUMNS < side) << lane
+
+    centres, verdicts = scratch(1, GROUP, tile), scratch(1, GROUP, clean)
+    for top in range(0, height - side + 1, GROUP_ROWS):
+        n_strip = _select(in_tile, len(ranking), _ROW, top, group_height, in_strip)
+        for left in range(0, width - side + 1, GROUP_COLUMNS):
+            n_group = _select(in_strip, n_strip, _COLUMN, left, group_width, in_group)
+            for row in range(GROUP_ROWS):
+                at = (top + row + side // 2, left + side // 2)
+                store(centres, (0, row * GROUP_COLUMNS), load(tile, at, GROUP_COLUMNS))
+            source, centre = (tile, in_group, holds, top, left), load(centres, (0, 0), GROUP)
+            store(verdicts, (0, 0), _passes_in_list(source, n_group, side, centre, tie, matlab))
+            for row in range(min(GROUP_ROWS, len(clean) - top)):
+                store(clean, (top + row, left), load(verdicts, (0, row * GROUP_COLUMNS), GROUP_COLUMNS))

@@ -1,0 +1,38 @@
+"""The compile policy of every kernel."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Kernels allocate nothing on the heap, so reference counting (_nrt) would be pure overhead.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _fingerprint() -> str:
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_FINGERPRINT = _fingerprint()
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls: on first use, without the GIL, and cached on disk."""
+    # numba names the cache file after the function, and watches only that function's own source
+    # file. With the fingerprint in the name, a change to any helper retires the cached code too.
+    function.__qualname__ += f"_{_FINGERPRINT}"
+    dispatcher = numba.njit(function, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call. It is inlined, so its vectors stay in registers."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

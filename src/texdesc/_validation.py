@@ -1,0 +1,117 @@
+"""Checks of arguments, with errors that name the argument and the fix."""
+
+import math
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+MAX_WINDOW = 101
+MAX_MEDIAN_WINDOW = 21
+MAX_RADIUS = 256
+MAX_POINTS = 254
+MAX_BINS = 65_536
+
+
+def check_numbers(value: ArrayLike, name: str) -> Array:
+    """An array of real numbers, with at least one."""
+    if np.ma.is_masked(value):
+        raise TypeError(
+            f"{name} is a masked array with hidden values. Pass {name}.filled(value), "
+            "or describe a region with describe(image.data, mask=~image.mask)."
+        )
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array, with rows of equal length.") from error
+    if array.dtype.kind not in "buif":
+        found = f"dtype {array.dtype}" if array.ndim else type(value).__name__
+        raise TypeError(f"{name} must be an array of integers, floats or booleans, not {found}.")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}.")
+    return array
+
+
+def check_image(image: ArrayLike, name: str = "image") -> Array:
+    """A non-empty 2-D array of real numbers."""
+    array = check_numbers(image, name)
+    if array.ndim == 3:
+        raise ValueError(
+            f"{name} must be 2-D, but has shape {array.shape}. For a colour image, convert it with "
+            "skimage.color.rgb2gray, pick one channel, or pass channel_axis= to describe."
+        )
+    if array.ndim != 2:
+        raise ValueError(f"{name} must be 2-D, but has shape {array.shape}.")
+    return array
+
+
+def finite_range(array: Array, name: str) -> tuple[Any, Any]:
+    """The least and the greatest value, neither of which may be NaN or infinite."""
+    low, high = array.min(), array.max()
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise ValueError(f"{name} contains NaN or infinity. Replace those values, as with np.nan_to_num.")
+    return low, high
+
+
+def check_shape(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    array = check_numbers(value, name)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but must have the image's shape, {shape}.")
+    return array
+
+
+def check_mask(
+    mask: ArrayLike, shape: tuple[int, ...], name: str = "mask", *, may_be_blank: bool = False
+) -> Array:
+    """A new boolean array, True where `mask` is not zero."""
+    array = check_shape(mask, shape, name)
+    if array.dtype.kind == "f":
+        finite_range(array, name)
+    # Through uint8, because some image readers give booleans that are stored as 255.
+    selected = np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
+    if not (may_be_blank or selected.any()):
+        raise ValueError(f"{name} is empty: it must select at least one pixel.")
+    return selected
+
+
+def check_number(value: Any, name: str, low: float, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not low <= value <= high or value == math.inf:
+        bounds = f"finite and at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {bounds}, not {value}.")
+    return float(value)
+
+
+def check_integer(value: Any, name: str, low: int, high: float = math.inf) -> int:
+    if not check_number(value, name, low, high).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value}.")
+    return int(value)
+
+
+def check_window(value: Any, name: str, limit: int) -> int:
+    side = check_integer(value, name, 3, limit)
+    if side % 2 == 0:
+        raise ValueError(
+            f"{name} must be odd, so that it has a centre. Use {side - 1} or {side + 1}, not {side}."
+        )
+    return side
+
+
+def check_choice(value: Any, name: str, known: Collection[str | None]) -> Any:
+    if not (isinstance(value, str | None) and value in known):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}.")
+    return value
+
+
+def one_or_more(value: Any, name: str) -> tuple[Any, ...]:
+    """The items of a sequence, or a lone value, as a tuple."""
+    several = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+    items = tuple(np.atleast_1d(value) if isinstance(value, np.ndarray) else value) if several else (value,)
+    if not items:
+        raise ValueError(f"{name} must hold at least one value.")
+    return items
