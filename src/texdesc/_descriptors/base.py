@@ -1,0 +1,55 @@
+"""What a descriptor must say about itself to get masks, cells, colour, batches and the command line."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
+
+from .._pixels import Pixels, as_pixels
+from .._regions import Region
+from .._validation import Array
+
+
+class Histogram(NamedTuple):
+    """One part of a feature vector: the joint histogram of some code maps."""
+
+    sizes: tuple[int, ...]  # The number of codes of each map.
+    border: int = 0  # The pixels left out at the edge of a whole image.
+    weight: float = 1.0
+
+    @property
+    def n_bins(self) -> int:
+        return math.prod(self.sizes)
+
+
+@dataclasses.dataclass
+class Descriptor(ABC):
+    """A descriptor with its parameters, which are the fields of a subclass, checked in `__post_init__`."""
+
+    name: ClassVar[str]
+    #: Goes up whenever a release changes the output, so that stored vectors are never mixed with new ones.
+    revision: ClassVar[int] = 1
+    #: Whether each cell is described as an image of its own, and not counted from the whole image's codes.
+    isolates_cells: ClassVar[bool] = False
+
+    @abstractmethod
+    def histograms(self) -> list[Histogram]:
+        """The parts of the feature vector, in order."""
+
+    @abstractmethod
+    def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...]]:
+        """The maps of each histogram in turn, of one unsigned dtype. Means are taken over `region`."""
+
+    def prepare(self, image: Array) -> Pixels:
+        return as_pixels(image)
+
+    @property
+    def reach(self) -> int | None:
+        """How far away a pixel can change a code, or None if the codes use statistics of the whole image."""
+        return None
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every parameter, in one spelling, so that equal descriptors have equal `params`."""
+        return dataclasses.asdict(self)

@@ -1,0 +1,130 @@
+"""From one image to its feature vector, for any descriptor: masks, cells and channels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._descriptors.base import Descriptor
+from ._parallel import count_workers, run_all
+from ._regions import Region, bounding_box, mirror_outside
+from ._tiles import Block, split
+from ._validation import Array, check_image, check_integer, check_mask, check_numbers, one_or_more
+
+MAX_GRID_VALUES = 2**29
+
+
+def check_cell_size(cell_size: Any) -> tuple[int, int] | None:
+    if cell_size is None:
+        return None
+    sides = [check_integer(side, "cell_size", 1) for side in one_or_more(cell_size, "cell_size")]
+    if len(sides) > 2:
+        raise ValueError(f"cell_size must be one side, or a height and a width, not {cell_size!r}.")
+    return sides[0], sides[-1]
+
+
+def empty_grid(shape: tuple[int, ...], cell_size: tuple[int, int] | None, n_bins: int) -> Array:
+    """Zeros for the histogram of each whole cell, or of the image as a single cell."""
+    rows, columns = (1, 1) if cell_size is None else (shape[0] // cell_size[0], shape[1] // cell_size[1])
+    if rows == 0 or columns == 0:
+        raise ValueError(f"cell_size {cell_size} is larger than the image, {shape}.")
+    if rows * columns * n_bins > MAX_GRID_VALUES:
+        raise ValueError(
+            f"cell_size {cell_size} gives {rows}×{columns} cells of {n_bins} bins, and the limit is "
+            f"{MAX_GRID_VALUES:,} values. Use larger cells, or describe the image in parts."
+        )
+    return np.zeros((rows, columns, n_bins))
+
+
+def normalise(counts: Array, weight: float = 1.0) -> None:
+    """Scale each histogram, in place, to sum to `weight`. One that counted nothing stays zero."""
+    counts /= np.maximum(counts.sum(axis=-1, keepdims=True), 1) / weight
+
+
+class Extractor:
+    """A descriptor and the options of `describe`, checked once and then applied to any number of images."""
+
+    def __init__(
+        self, descriptor: Descriptor, cell_size: Any = None, channel_axis: int | None = None
+    ) -> None:
+        self.descriptor = descriptor
+        self.cell_size = check_cell_size(cell_size)
+        self.channel_axis = (
+            None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
+        )
+        self.histograms = descriptor.histograms()
+        self.n_bins = sum(part.n_bins for part in self.histograms)
+        self.border = max(part.border for part in self.histograms)
+
+    def __call__(self, image: ArrayLike, mask: ArrayLike | None = None, workers: int | None = None) -> Array:
+        channels = self.channels(image)
+        selected = None if mask is None else check_mask(mask, channels[0].shape)
+        grids = [self._grid(channel, selected, workers) for channel in channels]
+        grid = grids[0] if len(grids) == 1 else np.concatenate(grids, axis=-1) / len(grids)
+        return grid if self.cell_size else grid[0, 0]
+
+    def channels(self, image: ArrayLike) -> list[Array]:
+        if self.channel_axis is None:
+            return [check_image(image)]
+        array = check_numbers(image, "image")
+        if array.ndim != 3:
+            raise ValueError(f"With channel_axis, image must be 3-D, but it has shape {array.shape}.")
+        return list(np.moveaxis(array, self.channel_axis, 0))
+
+    def check_interior(self, shape: tuple[int, ...]) -> None:
+        if min(shape) <= 2 * self.border:
+            least = 2 * self.border + 1
+            raise ValueError(
+                f"image is {shape[0]}×{shape[1]}, but {self.descriptor.name!r} leaves out a border of {self.border} "
+                f"and so needs at least {least}×{least} pixels. With a mask, no border is left out."
+            )
+
+    def normalised(self, counts: Array) -> Array:
+        """Turn the counts into features, in place."""
+        total_weight, start = math.fsum(part.weight for part in self.histograms), 0
+        for part in self.histograms:
+            normalise(counts[..., start : start + part.n_bins], part.weight / total_weight)
+            start += part.n_bins
+        return counts
+
+    def _grid(self, image: Array, mask: Array | None, workers: int | None) -> Array:
+        if self.cell_size is None:
+            return self._whole(image, mask, workers)
+        if not self.descriptor.isolates_cells:
+            return self._count(image, mask, self.cell_size, workers)
+        grid, (height, width) = empty_grid(image.shape, self.cell_size, self.n_bins), self.cell_size
+
+        def describe_cell(cell: Block) -> None:
+            part = np.ones(cell[2:], bool) if mask is None else mask[cell.slices]
+            if part.any():
+                grid[cell.top // height, cell.left // width] = self._whole(image[cell.slices], part, 1)[0, 0]
+
+        cells = split(Block(0, 0, grid.shape[0] * height, grid.shape[1] * width), self.cell_size)
+        run_all(
+            describe_cell, cells, count_workers(workers, 30 * image.size if height * width >= 4096 else 0)
+        )
+        return grid
+
+    def _whole(self, image: Array, mask: Array | None, workers: int | None) -> Array:
+        if mask is None:
+            self.check_interior(image.shape)
+            return self._count(image, None, None, workers)
+        box = bounding_box(mask).slices
+        return self._count(image[box], mask[box], None, workers)
+
+    def _count(
+        self, image: Array, mask: Array | None, cell_size: tuple[int, int] | None, workers: int | None
+    ) -> Array:
+        grid = empty_grid(image.shape, cell_size, self.n_bins)
+        region = Region(image.shape, bordered=mask is None and cell_size is None)
+        if mask is not None and not mask.all():
+            selected = np.ascontiguousarray(mask).view(np.uint8)
+            image, region = mirror_outside(image, selected), Region(image.shape, selected)
+        first_bin = 0
+        code_maps = self.descriptor.code_maps(self.descriptor.prepare(image), region, workers)
+        for part, maps in zip(self.histograms, code_maps, strict=True):
+            cell = region.interior(part.border) if cell_size is None else Block(0, 0, *cell_size)
+            region.count(maps, part.sizes, cell, grid, first_bin)
+            first_bin += part.n_bins
+        return self.normalised(grid)

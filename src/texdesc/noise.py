@@ -1,0 +1,230 @@
+"""Degrading images, to test descriptors.
+
+Each function returns a new image of the input's dtype. `value_range` is the range of grey levels that the
+noise may take. It defaults to (0, 255) for uint8, to (0, 1) for floats that lie within that range, and
+otherwise to the image's own least and greatest value, so that 12-bit data gets 12-bit noise.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._validation import Array, check_image, check_integer, check_number, check_numbers, finite_range
+
+__all__ = ["default_value_range", "gaussian_blur", "gaussian_noise", "random_impulse", "salt_and_pepper"]
+
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+Range: TypeAlias = tuple[float, float]
+
+_MAX_BLUR = 1000
+
+
+def salt_and_pepper(
+    image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None
+) -> Array:
+    """Set random pixels to either end of the range, equally often.
+
+    Parameters
+    ----------
+    image : array_like
+        The image. The channels of a colour image are hit independently.
+    density : float
+        The probability, from 0 to 1, that a pixel is hit.
+    value_range : (float, float), optional
+        The values of pepper and salt. See `default_value_range`.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator, for repeatable noise.
+
+    Returns
+    -------
+    noisy : ndarray
+
+    Examples
+    --------
+    >>> np.unique(salt_and_pepper(np.full((9, 9), 100, np.uint8), 0.5, rng=0))
+    array([  0, 100, 255], dtype=uint8)
+    """
+    array, (low, high) = _check(image, value_range)
+    density = check_number(density, "density", 0, 1)
+    draws = _generator(rng).random(array.shape, np.float32)
+    # Arithmetic and a look-up, because a random mask defeats the branch prediction of np.where.
+    outcome = (draws < density).view(np.uint8) + (draws < density / 2).view(np.uint8)
+    return _replace(array, outcome > 0, np.array([low, high, low], array.dtype).take(outcome))
+
+
+def random_impulse(
+    image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None
+) -> Array:
+    """Set random pixels to values drawn uniformly from the range.
+
+    Parameters
+    ----------
+    image, density, value_range, rng
+        As in `salt_and_pepper`.
+
+    Returns
+    -------
+    noisy : ndarray
+
+    Examples
+    --------
+    >>> noisy = random_impulse(np.zeros((100, 100)), 0.3, rng=0)
+    >>> round(float((noisy > 0).mean()), 1)
+    0.3
+    """
+    array, (low, high) = _check(image, value_range)
+    density, generator = check_number(density, "density", 0, 1), _generator(rng)
+    hit = np.flatnonzero(generator.random(array.shape, np.float32) < density)
+    noisy = array.copy()
+    if array.dtype.kind == "f":
+        noisy.reshape(-1)[hit] = generator.uniform(low, high, len(hit))
+    else:
+        noisy.reshape(-1)[hit] = generator.integers(low, high, len(hit), array.dtype.type, endpoint=True)
+    return noisy
+
+
+def gaussian_noise(
+    image: ArrayLike,
+    sigma: float | None = None,
+    *,
+    snr: float | None = None,
+    value_range: Range | None = None,
+    clip: bool = True,
+    rng: Seed = None,
+) -> Array:
+    """Add white Gaussian noise.
+
+    Parameters
+    ----------
+    image : array_like
+        The image.
+    sigma : float, optional
+        The standard deviation, in the image's own grey levels.
+    snr : float, optional
+        In place of `sigma`, the ratio of ``mean(image²)`` to the noise's variance. It is not in decibels.
+    value_range : (float, float), optional
+        The range to clip to. See `default_value_range`.
+    clip : bool, optional
+        If False, the result is float, and is neither rounded nor clipped.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator, for repeatable noise.
+
+    Returns
+    -------
+    noisy : ndarray
+
+    Examples
+    --------
+    >>> round(float(gaussian_noise(np.full((200, 200), 128, np.uint8), 5, rng=0).std()))
+    5
+    """
+    array, (low, high) = _check(image, value_range)
+    if (sigma is None) == (snr is None):
+        raise ValueError("Give either sigma or snr, and not both.")
+    if sigma is None:
+        sigma = math.sqrt(np.square(array, dtype=np.float64).mean() / check_number(snr, "snr", 1e-12))
+    noisy = _generator(rng).standard_normal(array.shape)
+    noisy *= check_number(sigma, "sigma", 0)
+    noisy += array
+    if not clip:
+        return noisy.astype(array.dtype, copy=False) if array.dtype.kind == "f" else noisy
+    return _round_to(noisy, array.dtype, low, high)
+
+
+def gaussian_blur(image: ArrayLike, sigma: float, *, channel_axis: int | None = None) -> Array:
+    """Blur with `scipy.ndimage.gaussian_filter`, in floating point, and round to the image's dtype.
+
+    Parameters
+    ----------
+    image : (M, N) array_like
+        A grey image, or a 3-D one with `channel_axis`.
+    sigma : float
+        The standard deviation in pixels, up to 1000.
+    channel_axis : int, optional
+        The axis of the channels, which are blurred apart.
+
+    Returns
+    -------
+    blurred : ndarray
+
+    Examples
+    --------
+    >>> gaussian_blur(np.array([[0, 0, 100, 0, 0]], np.uint8), 1)
+    array([[ 6, 24, 40, 24,  6]], dtype=uint8)
+    """
+    from scipy.ndimage import gaussian_filter
+
+    array = check_image(image) if channel_axis is None else check_numbers(image, "image")
+    sigmas = [check_number(sigma, "sigma", 0, _MAX_BLUR)] * array.ndim
+    if channel_axis is not None:
+        sigmas[check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)] = 0
+    low, high = finite_range(array, "image")
+    blurred = array.astype(np.float64)
+    return _round_to(gaussian_filter(blurred, sigmas, output=blurred), array.dtype, low.item(), high.item())
+
+
+def default_value_range(image: ArrayLike) -> Range:
+    """Tell the range of grey levels that noise takes in this image by default.
+
+    Parameters
+    ----------
+    image : array_like
+
+    Returns
+    -------
+    low, high : float
+        (0, 255) for uint8, (0, 1) for booleans and for floats within that range, and otherwise the image's
+        least and greatest value.
+
+    Examples
+    --------
+    >>> default_value_range(np.array([[100, 4000]], np.uint16))
+    (100, 4000)
+    """
+    array = check_numbers(image, "image")
+    if array.dtype == np.uint8:
+        return 0, 255
+    low, high = finite_range(array, "image")
+    return (0, 1) if array.dtype.kind in "fb" and low >= 0 and high <= 1 else (low.item(), high.item())
+
+
+def _check(image: ArrayLike, value_range: Any) -> tuple[Array, tuple[Any, Any]]:
+    array = check_numbers(image, "image")
+    if array.ndim == 0:
+        raise ValueError("image must be an array, not a single number.")
+    default = default_value_range(array)
+    if value_range is None:
+        return array, default
+    if np.shape(value_range) != (2,):
+        raise ValueError(f"value_range must be a pair, (low, high), not {value_range!r}.")
+    if array.dtype.kind == "f":
+        check: Any = check_number
+        least, greatest = float(np.finfo(array.dtype).min), float(np.finfo(array.dtype).max)
+    else:
+        check = check_integer
+        least, greatest = (
+            (0, 1) if array.dtype == bool else (np.iinfo(array.dtype).min, np.iinfo(array.dtype).max)
+        )
+    low = check(value_range[0], f"value_range[0], for {array.dtype},", least, greatest)
+    return array, (low, check(value_range[1], f"value_range[1], for {array.dtype},", low, greatest))
+
+
+def _generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a non-negative integer or a numpy Generator, not {rng!r}.") from error
+
+
+def _replace(array: Array, hit: Array, values: Array) -> Array:
+    return (array * ~hit + values * hit).astype(array.dtype, copy=False)
+
+
+def _round_to(values: Array, dtype: np.dtype, low: float, high: float) -> Array:
+    if dtype.kind != "f":
+        np.rint(values, out=values)
+        # The greatest 64-bit integers round up as floats, and would then overflow.
+        high = float(high) if float(high) <= high else math.nextafter(float(high), 0)
+    return np.clip(values, low, high, out=values).astype(dtype, copy=False)

@@ -1,0 +1,203 @@
+"""The slow, obvious twin of every kernel."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+COMPASS = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
+
+
+def windows(image, side, mode="symmetric"):
+    return sliding_window_view(np.pad(image, side // 2, mode=mode), (side, side)).reshape(*image.shape, -1)
+
+
+def bdnd_bounds(values, matlab=False):
+    v = sorted(values)
+    m, gap = len(v) // 2, np.diff(v)
+    left = int(np.argmax(gap[:m]))
+    start = m if matlab or left == m - 1 else m - 1
+    return v[left], v[start + int(np.argmax(gap[start:]))]
+
+
+def bdnd(image, window=21, matlab=False):
+    image = image.astype(np.float64)
+    clean = np.zeros(image.shape, bool)
+    for side in (window, 3):
+        around = windows(image, side, "edge" if matlab else "symmetric")
+        for at in np.ndindex(image.shape):
+            low, high = bdnd_bounds(around[at].tolist(), matlab)
+            clean[at] |= low < image[at] <= high or (not matlab and np.ptp(around[at]) == 0)
+    return clean
+
+
+def patch_medians(image, clean, max_window=5, matlab=False):
+    medians, sizes = np.empty(image.shape), np.empty(image.shape, int)
+    sides = range(3, max_window + 1, 2)
+    around = {side: (windows(image.astype(np.float64), side), windows(clean, side)) for side in sides}
+    for at in np.ndindex(image.shape):
+        for side in sides:
+            values, good = around[side][0][at], around[side][1][at]
+            if good.sum() >= (side if matlab else side**2) / 2:
+                break
+        sizes[at] = side
+        medians[at] = np.median(values[good]) if good.any() else np.nan if matlab else np.median(values)
+    return medians, sizes
+
+
+def rambp(image, window=21, max_window=5, radius=None):
+    clean = bdnd(image, window)
+    medians, sizes = patch_medians(image, clean, max_window)
+    pad = radius or 2 * max_window
+    padded, codes = np.pad(medians, pad, mode="symmetric"), np.zeros(image.shape, np.uint8)
+    for y, x in np.ndindex(image.shape):
+        threshold, size = (image[y, x], 1) if clean[y, x] else (medians[y, x], sizes[y, x])
+        r = radius or max_window + size
+        for i in range(8):
+            dy, dx = round(-r * math.sin(i * math.pi / 4)), round(r * math.cos(i * math.pi / 4))
+            codes[y, x] |= int(threshold >= padded[y + pad + dy, x + pad + dx]) << i
+    return codes
+
+
+def rambp_matlab(image):
+    padded = np.pad(image, 15, mode="edge")
+    clean = bdnd(padded, matlab=True)
+    medians = patch_medians(padded, clean, matlab=True)[0][15:-15, 15:-15]
+    threshold = np.where(clean[15:-15, 15:-15] & (image != 0), image, medians)
+    order = COMPASS[4:] + COMPASS[:4]
+    return pack([shifted(medians, 7 * dy, 7 * dx, "constant") > threshold for dy, dx in order])
+
+
+def shifted(image, dy, dx, mode="symmetric"):
+    pad = max(abs(dy), abs(dx))
+    return np.pad(image, pad, mode=mode)[pad + dy :, pad + dx :][: image.shape[0], : image.shape[1]]
+
+
+def samples(image, n_points, radius, mode="symmetric"):
+    image, result = image.astype(np.float64), []
+    for i in range(n_points):
+        angle = 2 * math.pi * i / n_points
+        (y, fy), (x, fx) = (
+            divmod(round(v, 13), 1) for v in (-radius * math.sin(angle), radius * math.cos(angle))
+        )
+        rows = [[shifted(image, int(y) + dy, int(x) + dx, mode) for dx in (0, 1)] for dy in (0, 1)]
+        top, bottom = (left + fx * (right - left) for left, right in rows)
+        result.append(top + fy * (bottom - top))
+    return np.array(result)
+
+
+def at_least(a, b):
+    """The bits of a >= b, and the pixels where no comparison is too close to call without being a tie."""
+    difference = a - b
+    scale = np.abs(difference).max() + 1e-300
+    tie = np.abs(difference) < 1e-11 * max(scale, np.abs(a).max())
+    return (difference > 0) | tie, (tie | (np.abs(difference) > 2e-5 * scale)).all(axis=0)
+
+
+def pack(bits):
+    return sum(bit.astype(object) << i for i, bit in enumerate(bits))
+
+
+def ror(bits):
+    return np.min([pack(np.roll(bits, turn, axis=0)) for turn in range(len(bits))], axis=0)
+
+
+def ri(bits):
+    n = len(bits)
+    classes = np.unique(ror(np.array([np.arange(2**n) >> i & 1 for i in range(n)])))
+    return np.searchsorted(classes, ror(bits))
+
+
+def riu2(bits):
+    return np.where((bits != np.roll(bits, 1, axis=0)).sum(axis=0) <= 2, bits.sum(axis=0), len(bits) + 1)
+
+
+def nri_uniform(bits):
+    n = len(bits)
+    runs = [np.roll(np.arange(n) < ones, -turn) for ones in range(1, n) for turn in range(n)]
+    numbers = {0: 0, 2**n - 1: n * (n - 1) + 1} | {
+        int(pack(run[:, None])[0]): i + 1 for i, run in enumerate(runs)
+    }
+    return np.vectorize(lambda code: numbers.get(code, n * (n - 1) + 2))(pack(bits))
+
+
+def lbp(image, n_points, radius, method, mode="symmetric"):
+    bits, sure = at_least(samples(image, n_points, radius, mode), image)
+    return {"default": pack, "ror": ror, "uniform": riu2, "nri_uniform": nri_uniform}[method](bits), sure
+
+
+def median_pattern(image, threshold):
+    return pack([shifted(image, dy, dx) >= threshold for dy, dx in [*COMPASS, (0, 0)]])
+
+
+def median_filter(image, side):
+    return np.sort(windows(image, side))[..., side**2 // 2]
+
+
+def ambp(image, max_window):
+    threshold = np.empty_like(image)
+    around = [np.sort(windows(image, side)) for side in range(3, max_window + 1, 2)]
+    for at in np.ndindex(image.shape):
+        for values in around:
+            least, median, greatest = values[at][[0, values.shape[-1] // 2, -1]]
+            if least < median < greatest:
+                break
+        threshold[at] = image[at] if least < image[at] < greatest else median
+    return median_pattern(image, threshold)
+
+
+def interior_mean(values, radius):
+    b = math.ceil(radius)
+    return (values[..., b:-b, b:-b] if min(values.shape[-2:]) > 2 * b else values).mean(dtype=np.float64)
+
+
+def clbp(image, n_points, radius, mapping):
+    ring, encode = samples(image, n_points, radius), {"riu2": riu2, "ri": ri}[mapping]
+    sizes = np.abs(ring - image)
+    (sign, sure), (magnitude, also_sure) = (
+        at_least(ring, image),
+        at_least(sizes, interior_mean(sizes, radius)),
+    )
+    center = at_least(image[None].astype(np.float64), image.mean(dtype=np.float64))[0][0]
+    return (encode(sign), encode(magnitude), center), sure & also_sure
+
+
+def brint(image, radius, arc):
+    arcs = samples(image, 8 * arc, radius).reshape(8, arc, *image.shape)
+    sizes = np.abs(arcs - image).mean(axis=1)
+    (sign, sure), (magnitude, also_sure) = (
+        at_least(arcs.mean(axis=1), image),
+        at_least(sizes, sizes.mean(axis=0)),
+    )
+    center = at_least(image[None].astype(np.float64), interior_mean(image, radius))[0][0]
+    return (ri(sign), ri(magnitude), center), sure & also_sure
+
+
+def extended_lbp(outer, inner, radius, inner_radius):
+    ring = samples(outer, 8, radius)
+    (ni, sure), (rd, also_sure) = (
+        at_least(ring, ring.mean(axis=0)),
+        at_least(ring, samples(inner, 8, inner_radius)),
+    )
+    return (riu2(ni), riu2(rd)), sure & also_sure
+
+
+def mrelbp(image, radius):
+    centres = median_filter(image, 3).astype(np.float64)
+    codes, sure = extended_lbp(
+        median_filter(image, radius + 1), median_filter(image, max(radius - 1, 3)), radius, radius - 2
+    )
+    return (at_least(centres[None], interior_mean(centres, radius))[0][0], *codes), sure
+
+
+def chi2(X, Y):
+    X, Y = np.asarray(X, np.float64)[:, None], np.asarray(Y, np.float64)[None]
+    return 0.5 * ((X - Y) ** 2 / np.where(X + Y > 0, X + Y, 1)).sum(axis=-1)
+
+
+def knn(train, labels, queries, k):
+    predicted = []
+    for distances in chi2(queries, train):
+        votes = [labels[i] for i in np.argsort(distances.round(12), kind="stable")[:k]]
+        predicted.append(max(votes, key=votes.count))
+    return predicted

@@ -1,0 +1,87 @@
+import functools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter
+
+import samples
+from texdesc import noise
+
+GREY = np.full((300, 300), 100, np.uint8)
+GENERATORS = [
+    functools.partial(noise.salt_and_pepper, density=0.3, rng=1),
+    functools.partial(noise.random_impulse, density=0.3, rng=1),
+    functools.partial(noise.gaussian_noise, sigma=5, rng=1),
+    functools.partial(noise.gaussian_blur, sigma=1),
+]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "i8", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("degrade", GENERATORS)
+def test_keeps_dtype_input_and_seed(degrade, dtype):
+    image = np.asfortranarray(samples.GRAVEL[:30, :40] // 60).astype(dtype)
+    image.setflags(write=False)
+    assert degrade(image).dtype == image.dtype
+    assert_array_equal(degrade(image), degrade(np.ascontiguousarray(image)))
+    assert not np.array_equal(degrade(image), image)
+
+
+@pytest.mark.parametrize("density", [0, 0.3, 1])
+def test_salt_and_pepper_density(density):
+    shares = np.bincount(noise.salt_and_pepper(GREY, density, rng=0).ravel(), minlength=256) / GREY.size
+    assert_allclose(shares[[0, 100, 255]], [density / 2, 1 - density, density / 2], rtol=0.02)
+
+
+def test_random_impulses_are_uniform_over_the_whole_range():
+    counts = np.bincount(noise.random_impulse(GREY, 1, rng=0).ravel())
+    assert_allclose(counts, np.full(256, GREY.size / 256), rtol=0.25)
+
+
+@pytest.mark.parametrize(
+    ("image", "ends"),
+    [
+        (GREY, (0, 255)),
+        ([[0.2, 0.4]], (0, 1)),
+        ([[-1.0, 0.4]], (-1, 0.4)),
+        (np.array([[9, 4095]], np.uint16), (9, 4095)),
+    ],
+)
+def test_default_range(image, ends):
+    assert tuple(np.unique(noise.salt_and_pepper(np.tile(image, 20), 1, rng=0))) == ends
+
+
+def test_gaussian_noise_levels():
+    assert noise.gaussian_noise(GREY, 5, rng=0).std() == pytest.approx(5, rel=0.02)
+    assert noise.gaussian_noise(GREY, 5, rng=0).mean() == pytest.approx(100, abs=0.1)
+    unclipped = noise.gaussian_noise(GREY, snr=4, clip=False, rng=0)
+    assert unclipped.std() == pytest.approx(50, rel=0.02)
+    assert unclipped.min() < 0
+    assert np.ptp(noise.gaussian_noise(GREY, 50, value_range=(90, 110), rng=0)) == 20
+
+
+def test_blur_rounds_and_keeps_channels_apart():
+    image = samples.GRAVEL[:40, :40]
+    expected = np.rint(gaussian_filter(image.astype(float), 1.25))
+    assert_array_equal(noise.gaussian_blur(image, 1.25), expected)
+    assert_array_equal(
+        noise.gaussian_blur(np.dstack([image, image.T]), 1.25, channel_axis=-1)[..., 0], expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: noise.salt_and_pepper(GREY, 30), "density must be from 0 to 1"),
+        (lambda: noise.salt_and_pepper(GREY, 0.1, value_range=(0, 4095)), "value_range.*uint8"),
+        (lambda: noise.random_impulse(GREY, 0.1, value_range=(9, 3)), "value_range"),
+        (lambda: noise.random_impulse(GREY, 0.1, rng=-1), "rng must be"),
+        (lambda: noise.gaussian_noise(GREY), "either sigma or snr"),
+        (lambda: noise.gaussian_noise(GREY, -1), "sigma must be"),
+        (lambda: noise.gaussian_noise([[np.nan]], 1), "image contains NaN"),
+        (lambda: noise.gaussian_blur(np.zeros((5, 5, 3)), 1), "channel_axis"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
