@@ -1,0 +1,261 @@
+"""Labelled sets of textures. Nothing is downloaded."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._labels import as_labels
+from ._validation import Array, check_integer
+from .io import PathLike, find_images, read_image
+
+__all__ = ["Dataset", "load", "load_brodatz", "load_demo", "load_folder", "load_outex"]
+
+
+@dataclasses.dataclass
+class Dataset:
+    """Images with their classes.
+
+    Attributes
+    ----------
+    images : sequence of ndarray or path
+        Paths are read when they are needed. Either kind can go to `describe_many`.
+    labels : (n,) ndarray
+        The class of each image.
+    groups : (n,) ndarray, optional
+        Images of one group, such as the tiles of one photograph, never lie on both sides of a split.
+    train, test : ndarray of int, optional
+        The indices of a fixed split, if the set has one.
+    """
+
+    images: Sequence[Any] = dataclasses.field(repr=False)
+    labels: Array
+    groups: Array | None = None
+    train: Array | None = None
+    test: Array | None = None
+
+    def __post_init__(self) -> None:
+        n_images = len(self.images)
+        self.labels = as_labels(self.labels, "labels", n_images)
+        self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
+        if (self.train is None) != (self.test is None):
+            raise ValueError("A fixed split needs both train and test.")
+        for name in ("train", "test") if self.train is not None else ():
+            indices = np.asarray(getattr(self, name))
+            if (
+                indices.ndim != 1
+                or indices.dtype.kind not in "iu"
+                or not np.isin(indices, range(n_images)).all()
+            ):
+                raise ValueError(f"{name} must be a list of indices from 0 to {n_images - 1}.")
+            setattr(self, name, indices)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+
+def load(path: PathLike) -> Dataset:
+    """Load an Outex suite, a folder of Brodatz sheets or a folder of classes, whichever the path holds.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    dataset : Dataset
+    """
+    folder = Path(path)
+    if (folder / "images").is_dir() and any(folder.glob("*/train.txt")):
+        return load_outex(folder)
+    return load_brodatz(folder) if _find_sheets(folder) else load_folder(folder)
+
+
+def load_folder(path: PathLike, *, groups: str | None = None) -> Dataset:
+    """Load a folder that has a subfolder for each class.
+
+    Parameters
+    ----------
+    path : path
+        The folder. A class's images may lie in further subfolders. If every class has several of those, their
+        names are the groups.
+    groups : str, optional
+        A regular expression that finds an image's group in its path below the class's folder: the first
+        bracketed part of the match, or else all of it. For ``photo3_tile12.png``, use ``"(.*)_tile"``.
+
+    Returns
+    -------
+    dataset : Dataset
+        Its images are paths.
+    """
+    paths = find_images(path)
+    if not paths:
+        raise ValueError(f"{path} holds no images. It must have a subfolder of images for each class.")
+    parts = [image.relative_to(path).parts for image in paths]
+    for image, where in zip(paths, parts, strict=True):
+        if len(where) == 1:
+            raise ValueError(f"{image} has no class. Move it into a subfolder of {path}, one for each class.")
+    labels = [where[0] for where in parts]
+    if groups is not None:
+        return Dataset(
+            paths, np.array(labels), np.array([_find_group(groups, "/".join(where[1:])) for where in parts])
+        )
+    # An image that lies directly in its class's folder is a group of its own.
+    subfolders = [where[1] if len(where) > 2 else "/".join(where) for where in parts]
+    n_groups = np.unique(
+        [label for label, _ in set(zip(labels, subfolders, strict=True))], return_counts=True
+    )[1]
+    is_grouped = any(len(where) > 2 for where in parts) and n_groups.max() > 1
+    return Dataset(paths, np.array(labels), np.array(subfolders) if is_grouped else None)
+
+
+def _find_group(pattern: str, name: str) -> str:
+    try:
+        match = re.search(pattern, name)
+    except re.error as error:
+        raise ValueError(f"groups must be a regular expression, but {pattern!r} is not: {error}.") from error
+    if match is None:
+        raise ValueError(f"groups is {pattern!r}, which does not match {name}.")
+    return match[1 if match.re.groups else 0] or ""
+
+
+def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) -> Dataset:
+    """Load a problem of an Outex classification suite, such as ``Outex_TC_00010``.
+
+    Parameters
+    ----------
+    path : path
+        The suite's folder, with ``images`` and a folder for each problem. The images may be Sun raster files,
+        as Outex ships them, or copies of the same name in another format.
+    problem : str, optional
+        The folder that holds ``train.txt`` and ``test.txt``.
+    normalize : bool, optional
+        Bring each image to mean 128 and standard deviation 20, as the papers do.
+
+    Returns
+    -------
+    dataset : Dataset
+        With the problem's fixed split, and the class numbers as labels.
+    """
+    files = {image.stem: image for image in find_images(Path(path, "images"))}
+    train, test = (_read_outex_list(Path(path, problem, name), files) for name in ("train.txt", "test.txt"))
+    images = [read_image(image) for image, _ in train + test]
+    images = [_normalize(image) for image in images] if normalize else images
+    indices = np.arange(len(images))
+    return Dataset(
+        images,
+        np.array([label for _, label in train + test]),
+        None,
+        indices[: len(train)],
+        indices[len(train) :],
+    )
+
+
+def _read_outex_list(path: Path, files: dict[str, Path]) -> list[tuple[Path, int]]:
+    try:
+        lines = [
+            (number, line.split()) for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1)
+        ]
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 or ASCII text. Save it as UTF-8.") from error
+    lines = [(number, words) for number, words in lines if words]
+    if not lines or len(lines[0][1]) != 1 or not lines[0][1][0].isdecimal():
+        raise ValueError(f"{path} must begin with the number of images.")
+    entries = []
+    for number, words in lines[1:]:
+        if len(words) != 2 or not words[1].isdecimal():
+            raise ValueError(
+                f"{path}, line {number}: expected a file name and a class number, not {' '.join(words)!r}."
+            )
+        if Path(words[0]).stem not in files:
+            raise ValueError(f"{path}, line {number}: {words[0]} is not in the images folder.")
+        entries.append((files[Path(words[0]).stem], int(words[1])))
+    if not entries or len(entries) != int(lines[0][1][0]):
+        raise ValueError(f"{path} announces {lines[0][1][0]} images, but lists {len(entries)}.")
+    return entries
+
+
+def _normalize(image: Array) -> Array:
+    values = image - image.mean()
+    values *= 20 / (math.sqrt(np.square(values).mean()) or 1)
+    return np.rint(values + 128).clip(0, 255).astype(np.uint8)
+
+
+def load_brodatz(path: PathLike, *, tiles: int = 3, rotate: bool = False, seed: int = 0) -> Dataset:
+    """Cut the Brodatz sheets ``D1`` to ``D112`` into tiles, with a class for each sheet but D14.
+
+    Parameters
+    ----------
+    path : path
+        The folder of sheets.
+    tiles : int, optional
+        The tiles along each side of a sheet.
+    rotate : bool, optional
+        Make BrodatzRot: turn each tile by a random angle, bilinearly, and keep its central 128×128 pixels.
+    seed : int, optional
+        The seed of the angles.
+
+    Returns
+    -------
+    dataset : Dataset
+    """
+    sheets, tiles = _find_sheets(Path(path)), check_integer(tiles, "tiles", 1, 64)
+    if not sheets:
+        raise ValueError(f"{path} holds no Brodatz sheets, which are named D1.png, D2.png and so on.")
+    images, labels = [], []
+    for number in sorted(sheets.keys() - {14}):
+        images += _cut(read_image(sheets[number]), tiles)
+        labels += [f"D{number}"] * tiles**2
+    if rotate:
+        angles = np.random.default_rng(seed).uniform(0, 360, len(images))
+        images = [_turned_centre(image, angle) for image, angle in zip(images, angles, strict=True)]
+    return Dataset(images, np.array(labels))
+
+
+def _find_sheets(folder: Path) -> dict[int, Path]:
+    images = [image for image in find_images(folder) if image.parent == folder]
+    return {int(image.stem[1:]): image for image in images if re.fullmatch(r"[Dd]\d{1,3}", image.stem)}
+
+
+def _cut(image: Array, tiles: int) -> list[Array]:
+    height, width = image.shape[0] // tiles, image.shape[1] // tiles
+    return [
+        image[y * height :, x * width :][:height, :width].copy() for y in range(tiles) for x in range(tiles)
+    ]
+
+
+def _turned_centre(image: Array, angle: float, side: int = 128) -> Array:
+    from scipy.ndimage import rotate
+
+    if min(image.shape) < side * math.sqrt(2):
+        raise ValueError(
+            f"Tiles of {image.shape} are too small to turn and crop to {side}×{side}. Lower tiles."
+        )
+    top, left = (image.shape[0] - side) // 2, (image.shape[1] - side) // 2
+    return rotate(image, angle, reshape=False, order=1)[top : top + side, left : left + side].copy()
+
+
+def load_demo() -> Dataset:
+    """Cut scikit-image's bundled brick, grass and gravel into 64×64 patches.
+
+    Returns
+    -------
+    dataset : Dataset
+        192 patches. The upper half of each photograph trains, and the lower half tests.
+
+    Examples
+    --------
+    >>> demo = load_demo()
+    >>> len(demo.train), len(demo.test), str(demo.labels[0])
+    (96, 96, 'brick')
+    """
+    from skimage import data
+
+    names = ["brick", "grass", "gravel"]
+    images = [patch for name in names for patch in _cut(getattr(data, name)(), 8)]
+    is_upper = np.arange(len(images)) % 64 < 32
+    return Dataset(images, np.repeat(names, 64), None, np.flatnonzero(is_upper), np.flatnonzero(~is_upper))
