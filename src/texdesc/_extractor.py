@@ -24,11 +24,16 @@ def check_cell_size(cell_size: Any) -> tuple[int, int] | None:
     return sides[0], sides[-1]
 
 
-def empty_grid(shape: tuple[int, ...], cell_size: tuple[int, int] | None, n_bins: int) -> Array:
-    """Zeros for the histogram of each whole cell, or of the image as a single cell."""
+def grid_shape(shape: tuple[int, ...], cell_size: tuple[int, int] | None) -> tuple[int, int]:
+    """The rows and columns of whole cells. Without a size, the image is a single cell."""
     rows, columns = (1, 1) if cell_size is None else (shape[0] // cell_size[0], shape[1] // cell_size[1])
     if rows == 0 or columns == 0:
         raise ValueError(f"cell_size {cell_size} is larger than the image, {shape}.")
+    return rows, columns
+
+
+def empty_grid(shape: tuple[int, ...], cell_size: tuple[int, int] | None, n_bins: int) -> Array:
+    rows, columns = grid_shape(shape, cell_size)
     if rows * columns * n_bins > MAX_GRID_VALUES:
         raise ValueError(
             f"cell_size {cell_size} gives {rows}×{columns} cells of {n_bins} bins, and the limit is "

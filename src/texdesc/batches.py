@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from ._descriptors import make_descriptor
 from ._extractor import Extractor
 from ._parallel import count_workers, ordered_map
 from ._progress import progress_bar
+from ._sources import blaming, is_path, load_image, load_mask, source_name
 from ._validation import Array
 
 # Images travel to the workers in chunks, so that small ones don't drown in the cost of handing them over.
@@ -30,7 +30,7 @@ class _Item(NamedTuple):
 
     @property
     def name(self) -> str:
-        return os.fspath(self.image) if _is_path(self.image) else f"images[{self.position}]"
+        return source_name(self.image, self.position)
 
     @property
     def size(self) -> int:
@@ -107,12 +107,8 @@ def describe_many(
     return np.array(features) if features else np.empty((0, extractor.n_bins))
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def _refuse_single_image(images: Any, channel_axis: int | None) -> None:
-    if _is_path(images) or isinstance(images, bytes) or not isinstance(images, Iterable):
+    if is_path(images) or isinstance(images, bytes) or not isinstance(images, Iterable):
         raise TypeError(
             f"images must be an iterable of arrays or paths, not {images!r}. For one, pass [image]."
         )
@@ -126,7 +122,7 @@ def _refuse_single_image(images: Any, channel_axis: int | None) -> None:
 
 
 def _items(images: Iterable[Any], masks: Iterable[Any] | None) -> Iterator[_Item]:
-    if _is_path(masks):
+    if is_path(masks):
         raise TypeError("masks must be an iterable with a mask for each image, not a single path.")
     missing = object()
     mask_stream = itertools.repeat(None) if masks is None else _snapshots(masks)
@@ -160,16 +156,7 @@ def _chunks(items: Iterable[_Item]) -> Iterator[list[_Item]]:
 def _describe_chunk(extractor: Extractor, workers: int, chunk: list[_Item]) -> list[tuple[str, Array]]:
     results = []
     for item in chunk:
-        image, mask = item.image, item.mask
-        if _is_path(image) or _is_path(mask):
-            from .io import read_image, read_mask
-
-            image = read_image(image, channel_axis=extractor.channel_axis) if _is_path(image) else image
-            mask = read_mask(mask) if _is_path(mask) else mask
-        try:
-            results.append((item.name, extractor(image, mask, workers)))
-        except (TypeError, ValueError) as error:
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                f"{item.name}: {error}"
-            ) from error
+        image, mask = load_image(item.image, extractor.channel_axis), load_mask(item.mask)
+        with blaming(name := item.name):
+            results.append((name, extractor(image, mask, workers)))
     return results

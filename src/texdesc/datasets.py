@@ -30,6 +30,8 @@ class Dataset:
         Images of one group, such as the tiles of one photograph, never lie on both sides of a split.
     train, test : ndarray of int, optional
         The indices of a fixed split, if the set has one.
+    masks : sequence of ndarray, path or None, optional
+        The region to describe in each image.
     """
 
     images: Sequence[Any] = dataclasses.field(repr=False)
@@ -37,11 +39,14 @@ class Dataset:
     groups: Array | None = None
     train: Array | None = None
     test: Array | None = None
+    masks: Sequence[Any] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         n_images = len(self.images)
         self.labels = as_labels(self.labels, "labels", n_images)
         self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
+        if self.masks is not None and len(self.masks) != n_images:
+            raise ValueError(f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}.")
         if (self.train is None) != (self.test is None):
             raise ValueError("A fixed split needs both train and test.")
         for name in ("train", "test") if self.train is not None else ():

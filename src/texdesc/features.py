@@ -9,6 +9,7 @@ from ._descriptors import make_descriptor
 from ._extractor import Extractor, check_cell_size, empty_grid, normalise
 from ._parallel import count_workers, run_all
 from ._regions import Region
+from ._sources import blaming
 from ._tiles import Block
 from ._validation import Array, check_image, check_integer, check_mask, check_numbers, check_shape
 
@@ -168,12 +169,10 @@ def describe_regions(
     def describe_region(i: int) -> None:
         parts = [channel[boxes[i]] for channel in channels]
         crop = parts[0] if channel_axis is None else np.stack(parts, axis=channel_axis)
-        try:
+        with blaming(f"Region {labels[i]}"):
             features[i] = extractor(
                 crop, label_map[boxes[i]] == labels[i], workers if len(labels) == 1 else 1
             )
-        except ValueError as error:
-            raise ValueError(f"Region {labels[i]}: {error}") from error
 
     # Small regions spend their time in Python, where threads only get in each other's way.
     worth_sharing = label_map.size >= 4096 * len(labels)

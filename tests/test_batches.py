@@ -1,0 +1,98 @@
+import _thread
+import itertools
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import samples
+from texdesc import describe, describe_many
+
+IMAGES = [samples.GRAVEL[i : i + 100 + i, : 200 - i] for i in range(90)]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_mixed_sizes_keep_their_order(workers):
+    expected = [describe(image, "lbp") for image in IMAGES]
+    assert_array_equal(describe_many(iter(IMAGES), "lbp", workers=workers), expected)
+    with ThreadPoolExecutor(workers) as executor:
+        assert_array_equal(describe_many(IMAGES, "lbp", executor=executor), expected)
+
+
+def test_paths_masks_and_progress(tmp_path, capsys):
+    mask = IMAGES[0] > 100
+    Image.fromarray(IMAGES[0]).save(tmp_path / "image.png")
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    images, masks = [tmp_path / "image.png", str(tmp_path / "image.png"), IMAGES[0]], [mask, tmp_path / "mask.png", None]
+    expected = [describe(IMAGES[0], "mbp", mask=each) for each in (mask, mask, None)]
+    assert_array_equal(describe_many(images, "mbp", masks=masks, progress=True), expected)
+    assert "0/3" in capsys.readouterr().err
+
+
+def test_shapes():
+    stack = np.stack([image[:40, :60] for image in IMAGES[:5]])
+    assert describe_many([], "lbp").shape == (0, 256)
+    assert describe_many(stack, "lbp", cell_size=20).shape == (5, 2, 3, 256)
+    assert describe_many(stack[..., None].repeat(3, -1), "lbp", channel_axis=-1).shape == (5, 768)
+
+
+def test_a_stream_may_refill_one_buffer():
+    buffer = np.empty((100, 100), np.uint8)
+
+    def frames():
+        for image in IMAGES:
+            buffer[:] = image[:100, :100]
+            yield buffer
+
+    assert_array_equal(describe_many(frames(), "lbp"), describe_many([image[:100, :100] for image in IMAGES], "lbp"))
+
+
+def test_a_stream_is_read_only_a_few_images_ahead():
+    alive, counts = weakref.WeakValueDictionary(), []
+
+    class Watched(np.ndarray):
+        def __array_finalize__(self, _source):
+            alive[id(self)] = self
+
+    def frames():
+        for _ in range(200):
+            counts.append(len(alive))
+            yield samples.GRAVEL.view(Watched)
+
+    describe_many(frames(), "lbp", workers=2)
+    assert 1 < max(counts) < 30
+
+
+def test_ctrl_c_stops_an_endless_stream():
+    taken = itertools.count()
+
+    def frames():
+        while True:
+            if next(taken) == 20:
+                _thread.interrupt_main()
+            yield samples.GRAVEL
+
+    with pytest.raises(KeyboardInterrupt):
+        describe_many(frames(), "lbp", workers=2)
+    assert next(taken) < 30
+
+
+@pytest.mark.parametrize(
+    ("images", "options", "message"),
+    [
+        ("brick.png", {}, r"pass \[image\]"),
+        (IMAGES[0], {}, "single image"),
+        (np.zeros((50, 50, 3)), {}, "single image"),
+        (np.zeros((3, 50, 50)), {"channel_axis": 0}, "single image"),
+        ([*IMAGES, np.full((9, 9), np.nan)], {}, r"images\[90\]: image contains NaN"),
+        (IMAGES[:2], {"masks": [None]}, "masks has only 1"),
+        (IMAGES[:1], {"masks": [None, None]}, "masks has more"),
+        (IMAGES, {"cell_size": 50}, r"images\[1\] gives features of shape"),
+    ],
+)
+def test_bad_input(images, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        describe_many(images, "lbp", **options)

@@ -1,0 +1,158 @@
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import samples
+from texdesc import Gallery, describe, read_image
+from texdesc._degradations import DEGRADATIONS
+from texdesc._descriptors import DESCRIPTORS
+from texdesc.cli import main
+
+GRAVEL = "砂利 $x^$"
+
+
+def run(*args):
+    result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def fail(*args):
+    result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1), result.stderr
+    return result.stderr
+
+
+@pytest.fixture
+def query(tmp_path):
+    Image.fromarray(samples.GRAVEL[400:, 400:]).save(tmp_path / "query.png")
+    return tmp_path / "query.png"
+
+
+@pytest.fixture
+def saved(class_folder, tmp_path):
+    run("describe", class_folder, "-o", tmp_path / "g.npz", "--descriptor", "lbp", "--param", "radii=1,2", "--param", "method=uniform")
+    return tmp_path / "g.npz"
+
+
+def test_help_does_not_import_numba_and_lists_every_name():
+    command = [sys.executable, "-X", "importtime", "-m", "texdesc", "evaluate", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "click" in result.stderr
+    assert "numba" not in result.stderr
+    assert all(name in result.stdout for name in [*DESCRIPTORS, *DEGRADATIONS])
+
+
+def test_demo():
+    scores = {line.split()[0]: list(map(float, line.split()[1:])) for line in run("demo").splitlines()[3:]}
+    assert scores["lbp"][2] < 50 < scores["rambp"][2] <= scores["robust"][2]
+
+
+def test_npz_records_how_it_was_made(saved):
+    with np.load(saved, allow_pickle=False) as stored:
+        assert (stored["format_version"], stored["descriptor"], stored["revision"]) == (1, "lbp", 1)
+        assert stored["labels"].tolist() == np.repeat(["=grass", "brick", GRAVEL], 6).tolist()
+        assert_array_equal(stored["features"][7], describe(read_image(stored["paths"][7]), "lbp", radii=(1, 2), method="uniform"))
+
+
+def test_csv_keeps_names_as_text(class_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(class_folder)
+    run("describe", "=grass", GRAVEL, "-o", tmp_path / "g.CSV", "--descriptor", "mbp")
+    with (tmp_path / "g.CSV").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))
+    assert [rows[0][:3], rows[1][:2], rows[-1][1]] == [["path", "label", "mbp_0"], ["'=grass/photo0_tile0.png", "'=grass"], GRAVEL]
+    assert_array_equal(np.array(rows[1][2:], float), describe(read_image("=grass/photo0_tile0.png"), "mbp"))
+
+
+def test_classify_and_search_agree_between_a_folder_and_its_file(class_folder, saved, query):
+    options = ["--descriptor", "lbp", "--param", "radii=[1,2]", "--param", "method=uniform"]
+    line = run("classify", saved, query, "-k", 3)
+    assert line == run("classify", class_folder, query, *options) == run("classify", saved, query, *options)
+    matches = [match.split("\t") for match in run("search", saved, query).splitlines()]
+    assert line.rstrip().split("\t") == [str(query), GRAVEL, matches[0][2]]
+    assert len(matches) == 5
+    assert run("classify", class_folder, query).split("\t")[1] == GRAVEL
+
+
+@pytest.mark.parametrize("options", [["--descriptor", "mbp"], ["--param", "radius=1"], ["--param", "method=default"], ["--color"]])
+def test_unlike_features_are_never_compared(saved, query, options):
+    assert "cannot be compared" in fail("classify", saved, query, *options)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"revision": 99}, "revision 99"),
+        ({"format_version": 2}, "Upgrade texdesc"),
+        ({"labels": np.array([{}] * 18)}, "not a gallery"),
+        ({"labels": ["a"]}, "differ in number"),
+    ],
+)
+def test_foreign_galleries(saved, query, change, message):
+    np.savez(saved, **dict(np.load(saved)) | change)
+    assert message in fail("search", saved, query)
+
+
+def test_an_image_is_not_a_gallery(query):
+    assert "query.png: not a gallery" in fail("classify", query, query)
+
+
+def test_an_unreadable_image_is_named_and_the_old_output_survives(class_folder, saved):
+    before = saved.read_bytes()
+    (class_folder / "brick" / "bad\n.png").write_text("not an image")
+    assert r"bad\n.png: not an image" in fail("describe", class_folder, "-o", saved, "--descriptor", "lbp")
+    assert saved.read_bytes() == before
+
+
+def test_an_interrupted_write_leaves_the_old_output(saved, monkeypatch):
+    def interrupted(path, **_arrays):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    before, gallery = {path: path.stat().st_size for path in saved.parent.iterdir()}, Gallery.load(saved)
+    monkeypatch.setattr(np, "savez", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gallery.save(saved)
+    assert {path: path.stat().st_size for path in saved.parent.iterdir()} == before
+
+
+def test_masks_match_by_stem_and_then_by_subfolder(class_folder, query, tmp_path):
+    masks, output = tmp_path / "masks", tmp_path / "g.npz"
+    masks.mkdir()
+    assert "query.png has no mask" in fail("classify", class_folder, query, "--masks", masks)
+    Image.fromarray(np.tri(112, dtype=bool)).save(masks / "query.tif")
+    assert run("classify", class_folder, query, "--masks", masks).split("\t")[1] == GRAVEL
+    for i, path in enumerate(sorted(class_folder.glob("*/photo*"))):
+        (masks / path.parent.name).mkdir(exist_ok=True)
+        Image.fromarray(np.tri(*read_image(path).shape, i, bool)).save(masks / path.parent.name / f"{path.stem}.png")
+    run("describe", class_folder, "-o", output, "--masks", masks, "--descriptor", "lbp")
+    image = read_image((gallery := Gallery.load(output)).paths[8])
+    assert_array_equal(gallery.features[8], describe(image, "lbp", mask=np.tri(*image.shape, 8)))
+    assert run("search", output, query, "--masks", masks) == run("search", class_folder, query, "--masks", masks, "--descriptor", "lbp")
+    assert "100.00" in run("evaluate", class_folder, "--masks", masks, "--degradation", "none")
+
+
+def test_evaluate(class_folder, tmp_path):
+    options = ["--descriptor", "rambp", "--descriptor", "mbp", "--param", "radius=6", "--groups", "(.*)_tile", "-k", "1,3"]
+    lines = run("evaluate", class_folder, *options, "--degradation", "salt_and_pepper=0,0.3", "-o", tmp_path / "t.csv").splitlines()
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(lines) - 1 == 8
+    assert (rows[0]["split"], rows[0]["radius"], rows[-1]["radius"]) == ("leave-one-group-out", "6", "")
+
+
+def test_bad_options(class_folder, query, tmp_path):
+    assert "must end in .npz or .csv" in fail("describe", query, "-o", query)
+    assert "does not exist" in fail("describe", query, "-o", tmp_path / "no" / "g.npz")
+    assert "must be one of" in fail("describe", query, "-o", tmp_path / "g.npz", "--descriptor", "lpb")
+    assert "no parameter 'P'" in fail("evaluate", class_folder, "--descriptor", "lbp", "--param", "P=8")
+    assert "k is 50" in fail("search", class_folder, query, "-k", 50, "--descriptor", "lbp")
+    assert "only one class" in fail("classify", class_folder / "brick", query, "--descriptor", "lbp")
+    query.rename(class_folder / "loose.png")
+    assert "loose.png has no class" in fail("classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp")

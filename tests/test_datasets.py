@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import samples
+from texdesc import datasets, read_image
+
+
+@pytest.fixture
+def outex(tmp_path):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "000").mkdir()
+    for i in range(3):
+        Image.fromarray(samples.GRAVEL[i * 30 :][:30, :30]).save(tmp_path / "images" / f"00000{i}.bmp")
+    (tmp_path / "000" / "test.txt").write_text("1\n000001.ras 7\n")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "text", ["2\n000000.ras 7\n000002.ras 3\n", "\ufeff\r\n2 \r\n\r\n000000.bmp\t7\r\n000002.bmp  3\r\n\r\n", "2\r000000.ras 7\r000002.ras 3"]
+)
+def test_outex_lists(outex, text):
+    (outex / "000" / "train.txt").write_bytes(text.encode())
+    dataset = datasets.load(outex)
+    assert (dataset.labels.tolist(), dataset.train.tolist(), dataset.test.tolist()) == ([7, 3, 7], [0, 1], [2])
+    assert (dataset.images[1].mean(), dataset.images[1].std()) == pytest.approx((128, 20), abs=0.1)
+    assert_array_equal(datasets.load_outex(outex, normalize=False).images[1], samples.GRAVEL[60:90, :30])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"2\n000000.ras 7\n", "announces 2 images, but lists 1"),
+        (b"1\n000009.ras 7\n", "line 2: 000009.ras is not in the images folder"),
+        (b"1\n000000.ras\n", "line 2: expected a file name and a class"),
+        (b"", "must begin with the number"),
+        ("1\n000000.ras 7".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_bad_outex_lists(outex, content, message):
+    (outex / "000" / "train.txt").write_bytes(content)
+    with pytest.raises(ValueError, match=f"train.txt.*{message}"):
+        datasets.load(outex)
+
+
+def test_folder_of_classes(class_folder):
+    dataset = datasets.load(class_folder)
+    assert (len(dataset), dataset.groups, dataset.labels[0]) == (18, None, "=grass")
+    assert datasets.load_folder(class_folder, groups="(.*)_tile").groups[:4].tolist() == ["photo0"] * 3 + ["photo1"]
+    with pytest.raises(ValueError, match="does not match photo0_tile0"):
+        datasets.load_folder(class_folder, groups="slide")
+    dataset.images[0].rename(class_folder / "loose.png")
+    with pytest.raises(ValueError, match=r"loose\.png has no class"):
+        datasets.load(class_folder)
+
+
+def test_subfolders_of_classes_are_groups(class_folder):
+    for path in datasets.load(class_folder).images:
+        (folder := path.parent / path.name[:6]).mkdir(exist_ok=True)
+        path.rename(folder / path.name)
+    assert datasets.load(class_folder).groups.tolist() == (["photo0"] * 3 + ["photo1"] * 3) * 3
+
+
+def test_brodatz_sheets(tmp_path):
+    for number in (2, 10, 14):
+        Image.fromarray(samples.GRAVEL).save(tmp_path / f"D{number}.png")
+    dataset = datasets.load(tmp_path)
+    assert dataset.labels.tolist() == ["D2"] * 9 + ["D10"] * 9
+    assert_array_equal(dataset.images[5], samples.GRAVEL[170:340, 340:510])
+    turned = datasets.load_brodatz(tmp_path, tiles=2, rotate=True).images
+    assert np.shape(turned) == (8, 128, 128)
+    assert not np.array_equal(turned[0], turned[4])
+    assert np.min(np.array(turned)[:, ::127, ::127]) > 0
+
+
+@pytest.mark.parametrize("fields", [{"labels": [0]}, {"train": [0]}, {"train": [0], "test": [2]}, {"masks": [None]}])
+def test_inconsistent_dataset(fields):
+    with pytest.raises(ValueError, match=list(fields)[-1]):
+        datasets.Dataset(**{"images": [samples.GRAVEL] * 2, "labels": [0, 1]} | fields)
+
+
+def test_outex_as_it_ships_is_our_normalised_copy(data_folder, tc10):
+    shipped = read_image(data_folder / "outex_ras_sample" / "000000.ras")
+    assert np.abs(shipped.astype(int) - tc10.images[0]).max() <= 1

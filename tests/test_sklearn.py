@@ -1,0 +1,53 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from texdesc import describe_many, knn_classify
+from texdesc.datasets import load_demo, load_folder
+from texdesc.sklearn import Chi2Classifier, TextureFeatures
+
+DEMO = load_demo()
+IMAGES, LABELS = DEMO.images[::4], DEMO.labels[::4]
+
+
+@parametrize_with_checks([Chi2Classifier()])
+def test_classifier_follows_the_conventions(estimator, check):
+    check(estimator)
+
+
+def test_classifier_votes_as_knn_classify_does():
+    features = describe_many(DEMO.images, "mbp")
+    model = Chi2Classifier(4).fit(features[::4], LABELS)
+    assert_array_equal(model.predict(features), knn_classify(features[::4], LABELS, features, 4))
+    shares = Chi2Classifier(3).fit(np.eye(4), list("abbc")).predict_proba([[3, 2, 1, 0]])
+    assert_allclose(shares, [[1 / 3, 2 / 3, 0]])
+
+
+def test_parallel_grid_search_clone_and_pickle():
+    pipeline = make_pipeline(TextureFeatures("lbp"), Chi2Classifier())
+    grid = {"texturefeatures__params": [{"n_points": 1}, {"method": "uniform"}], "chi2classifier__n_neighbors": [1, 3]}
+    search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2, error_score="raise").fit(IMAGES, LABELS)
+    assert search.best_params_["texturefeatures__params"] == {"method": "uniform"}
+    expected = search.predict_proba(DEMO.images)
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(DEMO.images), expected)
+    assert_array_equal(clone(search.best_estimator_).fit(IMAGES, LABELS).predict_proba(DEMO.images), expected)
+
+
+@pytest.mark.parametrize(("options", "length"), [({}, 256), ({"cell_size": 32}, 1024)])
+def test_feature_names(options, length):
+    transformer = TextureFeatures("rambp", **options)
+    assert transformer.fit(IMAGES).get_feature_names_out()[-1] == f"rambp_{length - 1}"
+    assert transformer.set_output(transform="pandas").fit_transform(IMAGES).shape == (48, length)
+
+
+def test_paths_in_a_series_or_a_table(class_folder):
+    paths = load_folder(class_folder).images
+    for X in (pd.Series(paths), pd.DataFrame({"file": list(map(str, paths))}), iter(paths)):
+        assert_array_equal(TextureFeatures("lbp").fit_transform(X), describe_many(paths, "lbp"))

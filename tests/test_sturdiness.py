@@ -1,0 +1,114 @@
+"""Threads, processes and unusual installations. Each runs in a new interpreter."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import texdesc
+
+PRELUDE = """
+import numpy as np, texdesc
+image = np.random.default_rng(0).integers(0, 256, (300, 600), np.uint8)
+"""
+
+
+def run(folder, code, **environment):
+    (folder / "script.py").write_text(PRELUDE + textwrap.dedent(code))
+    env = {key: value for key, value in (os.environ | environment).items() if value is not None}
+    result = subprocess.run([sys.executable, "script.py"], cwd=folder, env=env, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+@pytest.fixture
+def private_copy(tmp_path):
+    """A copy of the package beside the script, which imports it in place of the installed one."""
+    return shutil.copytree(Path(texdesc.__file__).parent, tmp_path / "texdesc", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def test_eight_threads_at_once_with_the_first_import_and_compile(tmp_path):
+    code = """
+    import threading
+    from concurrent.futures import ThreadPoolExecutor
+    barrier, names = threading.Barrier(8), ["rambp", "robust", "lbp", "mrelbp"] * 2
+    def work(name):
+        barrier.wait()
+        return texdesc.describe(image, name)
+    results = list(ThreadPoolExecutor(8).map(work, names))
+    print(all(np.array_equal(result, texdesc.describe(image, name)) for result, name in zip(results, names)))
+    """
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "True"
+
+
+@pytest.mark.parametrize("method", ["spawn"] + ["fork"] * hasattr(os, "fork"))
+def test_process_pools_after_a_first_call(tmp_path, method):
+    code = f"""
+    import multiprocessing
+    if __name__ == "__main__":
+        expected = texdesc.rambp(image, workers=2)
+        with multiprocessing.get_context({method!r}).Pool(2) as pool:
+            print(all(np.array_equal(codes, expected) for codes in pool.map(texdesc.rambp, [image] * 4)))
+    """
+    assert run(tmp_path, code) == "True"
+
+
+def test_nowhere_to_write_a_cache(tmp_path, private_copy):
+    # Files in the way block even root, which ignores permissions.
+    (private_copy / "_kernels" / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    home = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(tmp_path / "home"))
+    code = "print(texdesc.__file__, texdesc.lbp(image * 0).min())"
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=None, **home) == f"{private_copy / '__init__.py'} 255"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_changed_helper_retires_the_cached_kernel(tmp_path, private_copy):
+    code = "print(texdesc.lbp(image * 0, method='uniform').max())"
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=None) == "8"
+    assert list(private_copy.rglob("*.nbi"))
+    helper = private_copy / "_kernels" / "encode.py"
+    helper.write_text(helper.read_text().replace("ones + 1", "ones + 2"))
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=None) == "16"
+
+
+def test_vector_loads_obey_numbas_bounds_checks(tmp_path):
+    code = """
+    from texdesc._kernels.median import median_filter, median_networks
+    try:
+        median_filter(image[:9, :65].copy(), 3, median_networks(3), image[:7, :63].copy())
+    except IndexError:
+        print("caught")
+    """
+    assert run(tmp_path, code, NUMBA_BOUNDSCHECK="1") == "caught"
+
+
+def test_without_the_extras(tmp_path):
+    code = """
+    import sys
+    sys.modules.update(sklearn=None, matplotlib=None, dask=None, pandas=None)
+    from texdesc import *
+    print(evaluate(datasets.load_demo(), "lbp")[0]["runs"])
+    for extra in ("sklearn", "plot", "dask"):
+        try:
+            getattr(texdesc, extra)
+        except ImportError as error:
+            print(f"texdesc[{extra}]" in str(error))
+    """
+    assert run(tmp_path, code).split() == ["1", "True", "True", "True"]
+
+
+def test_a_cpu_without_wide_vectors_gives_the_same_bits(tmp_path):
+    code = """
+    import hashlib
+    noisy = texdesc.noise.salt_and_pepper(texdesc.noise.gaussian_blur(image[:80, :90], 1), 0.3, rng=0)
+    deep = noisy + image[100:180, :90] * np.uint16(3)
+    results = [texdesc.rambp(noisy), texdesc.bdnd(deep), texdesc.lbp(deep, 24, 3), *texdesc.brint(noisy, 4)]
+    results += [texdesc.describe(noisy), texdesc.chi2_distance(deep)]
+    print([hashlib.sha256(result).hexdigest() for result in results])
+    """
+    assert run(tmp_path, code, NUMBA_CPU_NAME="generic") == run(tmp_path, code)
