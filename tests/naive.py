@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 COMPASS = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
 
@@ -201,3 +202,47 @@ def knn(train, labels, queries, k):
         votes = [labels[i] for i in np.argsort(distances.round(12), kind="stable")[:k]]
         predicted.append(max(votes, key=votes.count))
     return predicted
+
+
+def derivatives(image):
+    """The gradient and the Hessian's traceless part, as complex numbers, and the Laplacian."""
+    image = image.astype(np.float64)
+    slope = np.outer([1, 4, 1], [-1, 0, 1]) / 12
+    stencils = [slope, slope.T, [[0, -1, 0], [1, 0, 1], [0, -1, 0]], np.outer([-1, 0, 1], [-1, 0, 1]) / 2]
+    dx, dy, plus, cross = (ndimage.correlate(image, stencil) for stencil in stencils)
+    return (
+        dx + 1j * dy,
+        plus + 1j * cross,
+        ndimage.correlate(image, np.array([[1, 4, 1], [4, -20, 4], [1, 4, 1]]) / 6),
+    )
+
+
+def shape_level(curvature, laplacian):
+    return (5 * (np.arctan2(laplacian, np.abs(curvature)) / np.pi + 0.5)).astype(int)
+
+
+def strength_codes(image, sigma):
+    gradient, curvature, laplacian = derivatives(image)
+    bits = [values > values.mean() for values in (image, np.abs(curvature), np.abs(gradient))]
+    order = (10 * np.arctan2(sigma * np.abs(curvature), np.abs(gradient)) / np.pi).astype(int)
+    return pack(bits) * 25 + shape_level(curvature, laplacian) * 5 + order
+
+
+def structure_codes(image, sigma):
+    gradient, curvature, laplacian = derivatives(image)
+    value = np.digitize((image - image.mean()) / image.std(), [-0.6, 0.6])
+    alignment = np.digitize(np.cos(2 * np.angle(gradient) - np.angle(curvature)), [-0.6, 0.6])
+    order = np.digitize(sigma * np.abs(curvature / gradient), [0.6, 1.2, 2.4])
+    return ((value * 3 + alignment) * 5 + shape_level(curvature, laplacian)) * 4 + order
+
+
+def harmonics(field):
+    return np.array(
+        [abs((abs(field) * np.exp(1j * k * np.angle(field))).sum()) / abs(field).sum() for k in range(1, 7)]
+    )
+
+
+def wiener(patch, noise_power):
+    spectrum = np.fft.fft2(patch.astype(np.float64))
+    power = ndimage.gaussian_filter(np.abs(spectrum) ** 2 / patch.size, 1.5, mode="wrap", truncate=3)
+    return np.fft.ifft2(spectrum * np.maximum(1 - noise_power / power, 0)).real

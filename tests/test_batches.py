@@ -26,7 +26,10 @@ def test_paths_masks_and_progress(tmp_path, capsys):
     mask = IMAGES[0] > 100
     Image.fromarray(IMAGES[0]).save(tmp_path / "image.png")
     Image.fromarray(mask).save(tmp_path / "mask.png")
-    images, masks = [tmp_path / "image.png", str(tmp_path / "image.png"), IMAGES[0]], [mask, tmp_path / "mask.png", None]
+    images, masks = (
+        [tmp_path / "image.png", str(tmp_path / "image.png"), IMAGES[0]],
+        [mask, tmp_path / "mask.png", None],
+    )
     expected = [describe(IMAGES[0], "mbp", mask=each) for each in (mask, mask, None)]
     assert_array_equal(describe_many(images, "mbp", masks=masks, progress=True), expected)
     assert "0/3" in capsys.readouterr().err
@@ -47,7 +50,9 @@ def test_a_stream_may_refill_one_buffer():
             buffer[:] = image[:100, :100]
             yield buffer
 
-    assert_array_equal(describe_many(frames(), "lbp"), describe_many([image[:100, :100] for image in IMAGES], "lbp"))
+    assert_array_equal(
+        describe_many(frames(), "lbp"), describe_many([image[:100, :100] for image in IMAGES], "lbp")
+    )
 
 
 def test_a_stream_is_read_only_a_few_images_ahead():

@@ -37,7 +37,18 @@ def query(tmp_path):
 
 @pytest.fixture
 def saved(class_folder, tmp_path):
-    run("describe", class_folder, "-o", tmp_path / "g.npz", "--descriptor", "lbp", "--param", "radii=1,2", "--param", "method=uniform")
+    run(
+        "describe",
+        class_folder,
+        "-o",
+        tmp_path / "g.npz",
+        "--descriptor",
+        "lbp",
+        "--param",
+        "radii=1,2",
+        "--param",
+        "method=uniform",
+    )
     return tmp_path / "g.npz"
 
 
@@ -58,7 +69,10 @@ def test_npz_records_how_it_was_made(saved):
     with np.load(saved, allow_pickle=False) as stored:
         assert (stored["format_version"], stored["descriptor"], stored["revision"]) == (1, "lbp", 1)
         assert stored["labels"].tolist() == np.repeat(["=grass", "brick", GRAVEL], 6).tolist()
-        assert_array_equal(stored["features"][7], describe(read_image(stored["paths"][7]), "lbp", radii=(1, 2), method="uniform"))
+        assert_array_equal(
+            stored["features"][7],
+            describe(read_image(stored["paths"][7]), "lbp", radii=(1, 2), method="uniform"),
+        )
 
 
 def test_csv_keeps_names_as_text(class_folder, tmp_path, monkeypatch):
@@ -66,7 +80,11 @@ def test_csv_keeps_names_as_text(class_folder, tmp_path, monkeypatch):
     run("describe", "=grass", GRAVEL, "-o", tmp_path / "g.CSV", "--descriptor", "mbp")
     with (tmp_path / "g.CSV").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))
-    assert [rows[0][:3], rows[1][:2], rows[-1][1]] == [["path", "label", "mbp_0"], ["'=grass/photo0_tile0.png", "'=grass"], GRAVEL]
+    assert [rows[0][:3], rows[1][:2], rows[-1][1]] == [
+        ["path", "label", "mbp_0"],
+        ["'=grass/photo0_tile0.png", "'=grass"],
+        GRAVEL,
+    ]
     assert_array_equal(np.array(rows[1][2:], float), describe(read_image("=grass/photo0_tile0.png"), "mbp"))
 
 
@@ -80,7 +98,9 @@ def test_classify_and_search_agree_between_a_folder_and_its_file(class_folder, s
     assert run("classify", class_folder, query).split("\t")[1] == GRAVEL
 
 
-@pytest.mark.parametrize("options", [["--descriptor", "mbp"], ["--param", "radius=1"], ["--param", "method=default"], ["--color"]])
+@pytest.mark.parametrize(
+    "options", [["--descriptor", "mbp"], ["--param", "radius=1"], ["--param", "method=default"], ["--color"]]
+)
 def test_unlike_features_are_never_compared(saved, query, options):
     assert "cannot be compared" in fail("classify", saved, query, *options)
 
@@ -130,17 +150,34 @@ def test_masks_match_by_stem_and_then_by_subfolder(class_folder, query, tmp_path
     assert run("classify", class_folder, query, "--masks", masks).split("\t")[1] == GRAVEL
     for i, path in enumerate(sorted(class_folder.glob("*/photo*"))):
         (masks / path.parent.name).mkdir(exist_ok=True)
-        Image.fromarray(np.tri(*read_image(path).shape, i, bool)).save(masks / path.parent.name / f"{path.stem}.png")
+        Image.fromarray(np.tri(*read_image(path).shape, i, bool)).save(
+            masks / path.parent.name / f"{path.stem}.png"
+        )
     run("describe", class_folder, "-o", output, "--masks", masks, "--descriptor", "lbp")
     image = read_image((gallery := Gallery.load(output)).paths[8])
     assert_array_equal(gallery.features[8], describe(image, "lbp", mask=np.tri(*image.shape, 8)))
-    assert run("search", output, query, "--masks", masks) == run("search", class_folder, query, "--masks", masks, "--descriptor", "lbp")
+    assert run("search", output, query, "--masks", masks) == run(
+        "search", class_folder, query, "--masks", masks, "--descriptor", "lbp"
+    )
     assert "100.00" in run("evaluate", class_folder, "--masks", masks, "--degradation", "none")
 
 
 def test_evaluate(class_folder, tmp_path):
-    options = ["--descriptor", "rambp", "--descriptor", "mbp", "--param", "radius=6", "--groups", "(.*)_tile", "-k", "1,3"]
-    lines = run("evaluate", class_folder, *options, "--degradation", "salt_and_pepper=0,0.3", "-o", tmp_path / "t.csv").splitlines()
+    options = [
+        "--descriptor",
+        "rambp",
+        "--descriptor",
+        "mbp",
+        "--param",
+        "radius=6",
+        "--groups",
+        "(.*)_tile",
+        "-k",
+        "1,3",
+    ]
+    lines = run(
+        "evaluate", class_folder, *options, "--degradation", "salt_and_pepper=0,0.3", "-o", tmp_path / "t.csv"
+    ).splitlines()
     with (tmp_path / "t.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == len(lines) - 1 == 8
@@ -155,4 +192,6 @@ def test_bad_options(class_folder, query, tmp_path):
     assert "k is 50" in fail("search", class_folder, query, "-k", 50, "--descriptor", "lbp")
     assert "only one class" in fail("classify", class_folder / "brick", query, "--descriptor", "lbp")
     query.rename(class_folder / "loose.png")
-    assert "loose.png has no class" in fail("classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp")
+    assert "loose.png has no class" in fail(
+        "classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp"
+    )

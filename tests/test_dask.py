@@ -26,16 +26,27 @@ CALLS = [
 
 
 @pytest.mark.parametrize(("function", "params"), CALLS)
-@given(chunks=CHUNKS, convert=st.sampled_from([np.array, lambda image: np.float32(image / 255), lambda image: image * np.int32(99) - 9999]))
+@given(
+    chunks=CHUNKS,
+    convert=st.sampled_from(
+        [np.array, lambda image: np.float32(image / 255), lambda image: image * np.int32(99) - 9999]
+    ),
+)
 def test_codes_are_identical_whatever_the_chunks(function, params, chunks, convert):
     image = convert(IMAGE)
-    image[0, 0] += image[40:50, 40:50].mean().astype(image.dtype)  # One chunk may now take another path than the rest.
+    image[0, 0] += (
+        image[40:50, 40:50].mean().astype(image.dtype)
+    )  # One chunk may now take another path than the rest.
     codes = lazy.map_codes(function, da.from_array(image, chunks), **params)
     assert codes.dtype == function(image, **params).dtype
     assert_array_equal(codes.compute(scheduler="sync"), function(image, **params))
 
 
-@given(CHUNKS, st.sampled_from([None, 8, (50, 20)]), st.sampled_from([("rambp", {}), ("lbp", {"radii": (1, 3.5)}), ("ambp", {})]))
+@given(
+    CHUNKS,
+    st.sampled_from([None, 8, (50, 20)]),
+    st.sampled_from([("rambp", {}), ("lbp", {"radii": (1, 3.5)}), ("ambp", {})]),
+)
 def test_features_are_identical_whatever_the_chunks(chunks, cell_size, descriptor):
     name, params = descriptor
     features = lazy.describe(da.from_array(IMAGE, chunks), name, cell_size=cell_size, **params)
@@ -46,18 +57,26 @@ def test_features_are_identical_whatever_the_chunks(chunks, cell_size, descripto
 
 def test_robust_cells_in_colour():
     colour, options = np.dstack([IMAGE, IMAGE[::-1]]), {"cell_size": 40, "channel_axis": -1}
-    assert_array_equal(lazy.describe(da.from_array(colour, 50), "robust", **options), texdesc.describe(colour, **options))
+    assert_array_equal(
+        lazy.describe(da.from_array(colour, 50), "robust", **options), texdesc.describe(colour, **options)
+    )
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        *[(lambda name=name: lazy.describe(IMAGE, name), "whole image") for name in ("robust", "clbp", "brint", "mrelbp")],
+        *[
+            (lambda name=name: lazy.describe(IMAGE, name), "whole image")
+            for name in ("robust", "clbp", "brint", "mrelbp")
+        ],
         (lambda: lazy.map_codes(texdesc.clbp, IMAGE), "not 'clbp'"),
         (lambda: lazy.map_codes(texdesc.rambp, IMAGE, window=4), "window must be odd"),
         (lambda: lazy.map_codes(texdesc.lbp, da.zeros((9, 9, 3))), "array must be 2-D"),
         (lambda: lazy.describe(IMAGE, "lbp", mask=IMAGE), "no parameter 'mask'"),
-        (lambda: lazy.describe(da.ma.masked_equal(da.from_array(IMAGE, 50), 0), "lbp").compute(), "masked array"),
+        (
+            lambda: lazy.describe(da.ma.masked_equal(da.from_array(IMAGE, 50), 0), "lbp").compute(),
+            "masked array",
+        ),
         (lambda: lazy.map_codes(texdesc.lbp, np.ma.masked_equal(IMAGE, 0)).compute(), "masked array"),
     ],
 )
@@ -68,7 +87,10 @@ def test_refusals(call, message):
 
 def test_on_a_cluster():
     array, images = da.from_array(IMAGE, 50), [samples.GRAVEL[i:] for i in range(9)]
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         assert_array_equal(lazy.map_codes(texdesc.rambp, array).compute(), texdesc.rambp(IMAGE))
         assert_array_equal(lazy.describe(array, "rambp").compute(), texdesc.describe(IMAGE, "rambp"))
         remote = texdesc.describe_many(images, "rambp", executor=client.get_executor())

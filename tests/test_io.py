@@ -40,7 +40,14 @@ def write_png(path, pixels):
 def write_tiff(path, pixels):
     n_samples = np.atleast_3d(pixels).shape[-1]
     extra = {"extrasamples": ["unassalpha"], "planarconfig": "contig"} if n_samples in (2, 4) else {}
-    tifffile.imwrite(path, pixels, compression="lzw", byteorder=">", photometric="rgb" if n_samples > 2 else "minisblack", **extra)
+    tifffile.imwrite(
+        path,
+        pixels,
+        compression="lzw",
+        byteorder=">",
+        photometric="rgb" if n_samples > 2 else "minisblack",
+        **extra,
+    )
 
 
 @pytest.mark.parametrize("write", [write_png, write_tiff])
@@ -68,19 +75,26 @@ def test_float_tiff(tmp_path, dtype):
 def test_palette(tmp_path, suffix):
     image = Image.fromarray(RGB).quantize(16)
     image.save(tmp_path / f"a.{suffix}")
-    assert_array_equal(read_image(tmp_path / f"a.{suffix}"), grey_of(np.array(image.convert("RGB"))), strict=True)
+    assert_array_equal(
+        read_image(tmp_path / f"a.{suffix}"), grey_of(np.array(image.convert("RGB"))), strict=True
+    )
 
 
 @pytest.mark.parametrize("white", [100, 255, 4095, 65535])
 def test_pgm_keeps_its_own_grey_levels(tmp_path, white):
     image = (DEEP % np.uint32(white + 1)).astype(np.min_scalar_type(white))
-    for body in (b"P5 56 40 %d\n" % white + image.astype(image.dtype.newbyteorder(">")).tobytes(), b"P2\n# scan\n56 40 %d\n" % white + " ".join(map(str, image.flat)).encode()):
+    for body in (
+        b"P5 56 40 %d\n" % white + image.astype(image.dtype.newbyteorder(">")).tobytes(),
+        b"P2\n# scan\n56 40 %d\n" % white + " ".join(map(str, image.flat)).encode(),
+    ):
         (tmp_path / "a.pgm").write_bytes(body)
         assert_array_equal(read_image(tmp_path / "a.pgm"), image, strict=True)
 
 
 def test_sun_raster(tmp_path):
-    (tmp_path / "a.ras").write_bytes(struct.pack(">8I", 0x59A66A95, 56, 40, 8, GREY.size, 1, 0, 0) + GREY.tobytes())
+    (tmp_path / "a.ras").write_bytes(
+        struct.pack(">8I", 0x59A66A95, 56, 40, 8, GREY.size, 1, 0, 0) + GREY.tobytes()
+    )
     assert_array_equal(read_image(tmp_path / "a.ras"), GREY, strict=True)
 
 
@@ -92,7 +106,9 @@ def test_jpeg_is_turned_upright_whatever_its_name(tmp_path):
 
 
 def test_tiff_layouts(tmp_path):
-    tifffile.imwrite(path := tmp_path / "a.tif", np.moveaxis(RGB, -1, 0), photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", np.moveaxis(RGB, -1, 0), photometric="rgb", planarconfig="separate"
+    )
     assert_array_equal(read_image(path, channel_axis=-1), RGB)
     tifffile.imwrite(path, 255 - GREY, photometric="miniswhite")
     assert_array_equal(read_image(path), GREY)
@@ -109,7 +125,11 @@ def test_thumbnails_and_pyramids_are_not_stacks(tmp_path, layout, metadata):
         "marked": [(GREY, {}), (RGB[:9, :9], {"subfiletype": 1})],
         "unmarked": [(GREY, {}), (GREY[::4, ::4], {})],
         "thumbnail first": [(GREY[::4, ::4], {"subfiletype": 1}), (GREY, {})],
-        "pyramid": [(GREY, {"subifds": 2}), (GREY[::2, ::2], {"subfiletype": 1}), (GREY[::4, ::4], {"subfiletype": 1})],
+        "pyramid": [
+            (GREY, {"subifds": 2}),
+            (GREY[::2, ::2], {"subfiletype": 1}),
+            (GREY[::4, ::4], {"subfiletype": 1}),
+        ],
     }[layout]
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         for pixels, options in pages:
@@ -117,7 +137,9 @@ def test_thumbnails_and_pyramids_are_not_stacks(tmp_path, layout, metadata):
     assert_array_equal(read_image(tmp_path / "a.tif"), GREY)
 
 
-@pytest.mark.parametrize("options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"truncate": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"truncate": True}]
+)
 def test_tiff_stacks_are_refused(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 3), photometric="minisblack", **options)
     with pytest.raises(ValueError, match=r"a\.tif: it is a stack of 3 pages"):
@@ -126,7 +148,9 @@ def test_tiff_stacks_are_refused(tmp_path, options):
 
 @pytest.mark.parametrize(("suffix", "second"), [("tif", GREY[:30]), ("png", GREY[::-1])])
 def test_other_stacks_are_refused(tmp_path, suffix, second):
-    Image.fromarray(GREY).save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(second)])
+    Image.fromarray(GREY).save(
+        path := tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(second)]
+    )
     with pytest.raises(ValueError, match="stack of 2 pages"):
         read_image(path)
 
@@ -158,7 +182,16 @@ def test_a_mask_is_anything_but_black(tmp_path):
 
 
 def test_finding_images_skips_strays_and_survives_link_loops(tmp_path):
-    names = ["a/1.PNG", "a/2.heic", "b/c/3.jpeg", ".DS_Store", "a/._1.PNG", "a/Thumbs.db", ".git/4.png", "__MACOSX/a/5.png"]
+    names = [
+        "a/1.PNG",
+        "a/2.heic",
+        "b/c/3.jpeg",
+        ".DS_Store",
+        "a/._1.PNG",
+        "a/Thumbs.db",
+        ".git/4.png",
+        "__MACOSX/a/5.png",
+    ]
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()

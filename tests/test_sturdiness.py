@@ -20,7 +20,9 @@ image = np.random.default_rng(0).integers(0, 256, (300, 600), np.uint8)
 def run(folder, code, **environment):
     (folder / "script.py").write_text(PRELUDE + textwrap.dedent(code))
     env = {key: value for key, value in (os.environ | environment).items() if value is not None}
-    result = subprocess.run([sys.executable, "script.py"], cwd=folder, env=env, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(
+        [sys.executable, "script.py"], cwd=folder, env=env, capture_output=True, text=True, timeout=300
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
 
@@ -28,7 +30,9 @@ def run(folder, code, **environment):
 @pytest.fixture
 def private_copy(tmp_path):
     """A copy of the package beside the script, which imports it in place of the installed one."""
-    return shutil.copytree(Path(texdesc.__file__).parent, tmp_path / "texdesc", ignore=shutil.ignore_patterns("__pycache__"))
+    return shutil.copytree(
+        Path(texdesc.__file__).parent, tmp_path / "texdesc", ignore=shutil.ignore_patterns("__pycache__")
+    )
 
 
 def test_eight_threads_at_once_with_the_first_import_and_compile(tmp_path):

@@ -1,12 +1,13 @@
 """From one image to its feature vector, for any descriptor: masks, cells and channels."""
 
-import math
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._descriptors.base import Descriptor
+from ._kernels.counting import normalise
 from ._parallel import count_workers, run_all
 from ._regions import Region, bounding_box, mirror_outside
 from ._tiles import Block, split
@@ -42,11 +43,6 @@ def empty_grid(shape: tuple[int, ...], cell_size: tuple[int, int] | None, n_bins
     return np.zeros((rows, columns, n_bins))
 
 
-def normalise(counts: Array, weight: float = 1.0) -> None:
-    """Scale each histogram, in place, to sum to `weight`. One that counted nothing stays zero."""
-    counts /= np.maximum(counts.sum(axis=-1, keepdims=True), 1) / weight
-
-
 class Extractor:
     """A descriptor and the options of `describe`, checked once and then applied to any number of images."""
 
@@ -58,9 +54,13 @@ class Extractor:
         self.channel_axis = (
             None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
         )
-        self.histograms = descriptor.histograms()
-        self.n_bins = sum(part.n_bins for part in self.histograms)
-        self.border = max(part.border for part in self.histograms)
+        parts = descriptor.histograms()
+        ends, total_weight = (
+            list(itertools.accumulate(part.n_bins for part in parts)),
+            sum(part.weight for part in parts),
+        )
+        self.n_bins, self.border = ends[-1], max(part.border for part in parts)
+        self._ends, self._shares = np.array(ends), np.array([part.weight / total_weight for part in parts])
 
     def __call__(self, image: ArrayLike, mask: ArrayLike | None = None, workers: int | None = None) -> Array:
         channels = self.channels(image)
@@ -86,11 +86,8 @@ class Extractor:
             )
 
     def normalised(self, counts: Array) -> Array:
-        """Turn the counts into features, in place."""
-        total_weight, start = math.fsum(part.weight for part in self.histograms), 0
-        for part in self.histograms:
-            normalise(counts[..., start : start + part.n_bins], part.weight / total_weight)
-            start += part.n_bins
+        """Turn the counts of each cell into features, in place."""
+        normalise(counts.reshape(-1, self.n_bins), self._ends, self._shares)
         return counts
 
     def _grid(self, image: Array, mask: Array | None, workers: int | None) -> Array:
@@ -126,10 +123,6 @@ class Extractor:
         if mask is not None and not mask.all():
             selected = np.ascontiguousarray(mask).view(np.uint8)
             image, region = mirror_outside(image, selected), Region(image.shape, selected)
-        first_bin = 0
-        code_maps = self.descriptor.code_maps(self.descriptor.prepare(image), region, workers)
-        for part, maps in zip(self.histograms, code_maps, strict=True):
-            cell = region.interior(part.border) if cell_size is None else Block(0, 0, *cell_size)
-            region.count(maps, part.sizes, cell, grid, first_bin)
-            first_bin += part.n_bins
+        first_cell = region.interior if cell_size is None else lambda _border: Block(0, 0, *cell_size)
+        self.descriptor.count(image, region, first_cell, grid, workers)
         return self.normalised(grid)

@@ -50,14 +50,19 @@ def inert(cell: Any) -> Any:
 
 def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
     # Without the byte-order mark, Excel garbles names in other scripts.
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
         csv.writer(file).writerows(map(inert, row) for row in rows)
 
 
 def write_lines(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
     """Tab-separated lines."""
     for row in rows:
-        print(*(printable(inert(cell)) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file)
+        print(
+            *(printable(inert(cell)) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file
+        )
 
 
 def write_table(file: TextIO, rows: list[list[str]], n_text_columns: int = 1) -> None:

@@ -1,5 +1,6 @@
 """Reducing any image to one of the four dtypes that kernels take, without losing a distinction."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -67,3 +68,12 @@ def _fit_integers(image: Array, shift: bool) -> Array:
             "Subtract an offset, or convert it to float64 to accept the rounding."
         )
     return values
+
+
+def round_to(values: Array, dtype: np.dtype, low: float, high: float) -> Array:
+    """Float results, clipped and back in the dtype of the image they came from. `values` is overwritten."""
+    if dtype.kind != "f":
+        np.rint(values, out=values)
+        # The greatest 64-bit integers round up as floats, and would then overflow.
+        high = float(high) if float(high) <= high else math.nextafter(float(high), 0)
+    return np.clip(values, low, high, out=values).astype(dtype, copy=False)

@@ -10,7 +10,7 @@ from ._descriptors import make_descriptor
 from ._descriptors.lbp import lbp
 from ._descriptors.mbp import ambp, mbp
 from ._descriptors.rambp import bdnd, rambp
-from ._extractor import Extractor, grid_shape
+from ._extractor import Extractor, empty_grid, grid_shape
 from ._extras import needs_extra
 from ._regions import Region
 from ._tiles import Block, round_up
@@ -126,7 +126,9 @@ def _rechunk(image: Any, reach: int, cell_size: tuple[int, int]) -> tuple[Any, d
                 merged.append(pending - pending % cell)
                 pending %= cell
         chunks.append((*merged[:-1], sum(merged[-1:]) + pending))
-    return image.rechunk(tuple(chunks)), {axis: reach if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
+    return image.rechunk(tuple(chunks)), {
+        axis: reach if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)
+    }
 
 
 def _describe_channel(image: Any, extractor: Extractor) -> Any:
@@ -136,9 +138,15 @@ def _describe_channel(image: Any, extractor: Extractor) -> Any:
     grid_shape(image.shape, cell_size)
     image, depth = _rechunk(image, extractor.descriptor.reach or 0, cell_size or (1, 1))
     grids = tuple(
-        tuple(1 if cell_size is None else size // cell_size[axis] for size in sizes) for axis, sizes in enumerate(image.chunks)
+        tuple(1 if cell_size is None else size // cell_size[axis] for size in sizes)
+        for axis, sizes in enumerate(image.chunks)
     )
-    layout = {"chunks": (*grids, (extractor.n_bins,)), "new_axis": 2, "meta": np.empty((0, 0, 0)), "dtype": np.float64}
+    layout = {
+        "chunks": (*grids, (extractor.n_bins,)),
+        "new_axis": 2,
+        "meta": np.empty((0, 0, 0)),
+        "dtype": np.float64,
+    }
     if extractor.descriptor.reach is None:
         return image.map_blocks(functools.partial(extractor, workers=1), **layout)
     count = functools.partial(_count_chunk, extractor, image.chunks, depth)
@@ -151,14 +159,17 @@ def _count_chunk(
     extractor: Extractor, chunks: Any, depth: dict[int, int], block: Array, block_id: tuple[int, ...] = (0, 0)
 ) -> Array:
     """The counts of a chunk's own pixels, from the chunk with its overlap."""
-    descriptor, region, cell_size = extractor.descriptor, Region(block.shape), extractor.cell_size
-    shape = tuple(chunks[axis][block_id[axis]] for axis in (0, 1))
-    grid, first_bin = np.zeros((*grid_shape(shape, cell_size), extractor.n_bins)), 0
-    for part, maps in zip(extractor.histograms, descriptor.code_maps(descriptor.prepare(check_image(block)), region, 1), strict=True):
+    cell_size = extractor.cell_size
+
+    def first_cell(border: int) -> Block:
         # An edge of the block is either overlap, or the image's own edge with the border to leave out.
-        border = 0 if cell_size else part.border
+        border = 0 if cell_size else border
         top, left = (depth[axis] if block_id[axis] > 0 else border for axis in (0, 1))
-        bottom, right = (block.shape[axis] - (depth[axis] if block_id[axis] < len(chunks[axis]) - 1 else border) for axis in (0, 1))
-        region.count(maps, part.sizes, Block(top, left, *(cell_size or (bottom - top, right - left))), grid, first_bin)
-        first_bin += part.n_bins
+        below, beyond = (depth[axis] if block_id[axis] < len(chunks[axis]) - 1 else border for axis in (0, 1))
+        return Block(
+            top, left, *(cell_size or (block.shape[0] - top - below, block.shape[1] - left - beyond))
+        )
+
+    grid = empty_grid(tuple(chunks[axis][block_id[axis]] for axis in (0, 1)), cell_size, extractor.n_bins)
+    extractor.descriptor.count(check_image(block), Region(block.shape), first_cell, grid, 1)
     return grid

@@ -46,7 +46,9 @@ class Dataset:
         self.labels = as_labels(self.labels, "labels", n_images)
         self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
         if self.masks is not None and len(self.masks) != n_images:
-            raise ValueError(f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}.")
+            raise ValueError(
+                f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}."
+            )
         if (self.train is None) != (self.test is None):
             raise ValueError("A fixed split needs both train and test.")
         for name in ("train", "test") if self.train is not None else ():

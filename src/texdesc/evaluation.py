@@ -137,14 +137,18 @@ def evaluate(
     scores: dict[tuple[str, _Condition], list[Array]] = {}
     with progress_bar(sum(len(indices) for *_, indices in runs), "image", shown=progress) as advance:
         for condition, repeat, indices in runs:
-            features = _describe(dataset, indices, methods, condition, (seed, repeat), color, workers, advance)
+            features = _describe(
+                dataset, indices, methods, condition, (seed, repeat), color, workers, advance
+            )
             if condition is _CLEAN:
                 clean = features
                 if clean_needed is not both:
                     continue
             references = features if condition.degradation.affects_training else clean
             for method, train, test in zip(methods, references, features, strict=True):
-                scores.setdefault((method.label, condition), []).extend(_score(train, test, classes, trials, ks, workers))
+                scores.setdefault((method.label, condition), []).extend(
+                    _score(train, test, classes, trials, ks, workers)
+                )
 
     param_names = dict.fromkeys(name for method in methods for name in method.params)
     table = []
@@ -152,7 +156,12 @@ def evaluate(
         for condition in conditions:
             results = np.array(scores[method.label, _CLEAN if condition.is_clean else condition])
             for each, column in zip(ks, results.T, strict=True):
-                row = {"descriptor": method.label, "degradation": condition.name, "level": condition.level, "k": each}
+                row = {
+                    "descriptor": method.label,
+                    "degradation": condition.name,
+                    "level": condition.level,
+                    "k": each,
+                }
                 row |= {"accuracy": float(column.mean()), "std": float(column.std()), "runs": len(column)}
                 row |= {"split": split, "family": method.family}
                 table.append(row | {name: method.params.get(name) for name in param_names})
@@ -173,7 +182,9 @@ def _one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
 def _method(spec: Any, label: str | None, color: bool) -> _Method:
     if callable(spec):
         name, function = getattr(spec, "__name__", type(spec).__name__), _one_at_a_time(spec)
-        return _Method(label or name, name, {}, lambda image, mask: function(image, *(() if mask is None else (mask,))))
+        return _Method(
+            label or name, name, {}, lambda image, mask: function(image, *(() if mask is None else (mask,)))
+        )
     name, params = spec if _is_pair(spec) else (spec, {})
     extractor = Extractor(make_descriptor(name, dict(params)), None, -1 if color else None)
     spelt_out = f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})" if params else name
@@ -191,7 +202,9 @@ def _methods(descriptors: Any, color: bool) -> list[_Method]:
         specs = (descriptors,) if _is_pair(descriptors) else one_or_more(descriptors, "descriptors")
         methods = [_method(spec, None, color) for spec in specs]
     if not methods or len({method.label for method in methods}) < len(methods):
-        raise ValueError("descriptors must hold at least one, each with a name of its own. Label them in a dict.")
+        raise ValueError(
+            "descriptors must hold at least one, each with a name of its own. Label them in a dict."
+        )
     return methods
 
 
@@ -204,7 +217,9 @@ def _conditions(degradations: Any) -> list[_Condition]:
             name, degradation = getattr(key, "__name__", type(key).__name__), Degradation(_one_at_a_time(key))
         else:
             name, degradation = key, DEGRADATIONS[check_choice(key, "degradation", DEGRADATIONS)]
-        for level in one_or_more(degradation.default_levels if levels is None else levels, f"The levels of {name}"):
+        for level in one_or_more(
+            degradation.default_levels if levels is None else levels, f"The levels of {name}"
+        ):
             check_number(level, f"A level of {name}", 0)
             if not callable(key):  # A bad level should fail now, and not after an hour.
                 with blaming(f"{name} at level {level}"):
@@ -234,13 +249,17 @@ def _describe(
         mask = None if dataset.masks is None else load_mask(dataset.masks[index])
         with blaming(source_name(dataset.images[index], index)):
             if condition is not _CLEAN:
-                image = condition.degradation.apply(image, condition.level, np.random.default_rng([*seeds, stream, index]))
+                image = condition.degradation.apply(
+                    image, condition.level, np.random.default_rng([*seeds, stream, index])
+                )
             for method in methods:
                 vector = np.ravel(method.describe(image, mask))
                 if method.label not in matrices:
                     matrices.setdefault(method.label, np.zeros((len(dataset), len(vector))))
                 if len(vector) != (length := matrices[method.label].shape[1]):
-                    raise ValueError(f"{method.label} gives {len(vector)} features here, and {length} for another image.")
+                    raise ValueError(
+                        f"{method.label} gives {len(vector)} features here, and {length} for another image."
+                    )
                 matrices[method.label][index] = vector
         advance(1)
 
@@ -249,7 +268,12 @@ def _describe(
 
 
 def _score(
-    references: Array, queries: Array, classes: Array, trials: list[list[Fold]], ks: list[int], workers: int | None
+    references: Array,
+    queries: Array,
+    classes: Array,
+    trials: list[list[Fold]],
+    ks: list[int],
+    workers: int | None,
 ) -> list[Array]:
     """For each trial, the accuracy at each k."""
     is_shared = sum(map(len, trials)) > 1 and len(classes) ** 2 <= _MAX_SHARED_DISTANCES
@@ -262,7 +286,9 @@ def _score(
             names = ("A test image's vector", "A training image's vector")
             nearest = Comparison(queries[test], references[train], names).nearest(max(ks), workers).indices
         neighbours = train[nearest]
-        return np.array([(classes[elect(neighbours[:, :each], classes)] == classes[test]).sum() for each in ks])
+        return np.array(
+            [(classes[elect(neighbours[:, :each], classes)] == classes[test]).sum() for each in ks]
+        )
 
     return [
         100 * np.sum([count_right(*fold) for fold in trial], axis=0) / sum(len(fold.test) for fold in trial)

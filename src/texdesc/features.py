@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._descriptors import make_descriptor
-from ._extractor import Extractor, check_cell_size, empty_grid, normalise
+from ._extractor import Extractor, check_cell_size, empty_grid
+from ._kernels.counting import normalise
 from ._parallel import count_workers, run_all
 from ._regions import Region
 from ._sources import blaming
@@ -65,7 +66,7 @@ def histogram(
     grid = empty_grid(code_map.shape, cell, n_bins)
     region = Region(code_map.shape, None if selected is None else selected.view(np.uint8))
     region.count((code_map,), (n_bins,), Block(0, 0, *(cell or code_map.shape)), grid)
-    normalise(grid)
+    normalise(grid.reshape(-1, n_bins), np.array([n_bins]), np.ones(1))
     return grid if cell else grid[0, 0]
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._pixels import round_to
 from ._validation import Array, check_image, check_integer, check_number, check_numbers, finite_range
 
 __all__ = ["default_value_range", "gaussian_blur", "gaussian_noise", "random_impulse", "salt_and_pepper"]
@@ -130,7 +131,7 @@ def gaussian_noise(
     noisy += array
     if not clip:
         return noisy.astype(array.dtype, copy=False) if array.dtype.kind == "f" else noisy
-    return _round_to(noisy, array.dtype, low, high)
+    return round_to(noisy, array.dtype, low, high)
 
 
 def gaussian_blur(image: ArrayLike, sigma: float, *, channel_axis: int | None = None) -> Array:
@@ -162,7 +163,7 @@ def gaussian_blur(image: ArrayLike, sigma: float, *, channel_axis: int | None = 
         sigmas[check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)] = 0
     low, high = finite_range(array, "image")
     blurred = array.astype(np.float64)
-    return _round_to(gaussian_filter(blurred, sigmas, output=blurred), array.dtype, low.item(), high.item())
+    return round_to(gaussian_filter(blurred, sigmas, output=blurred), array.dtype, low.item(), high.item())
 
 
 def default_value_range(image: ArrayLike) -> Range:
@@ -220,11 +221,3 @@ def _generator(rng: Seed) -> np.random.Generator:
 
 def _replace(array: Array, hit: Array, values: Array) -> Array:
     return (array * ~hit + values * hit).astype(array.dtype, copy=False)
-
-
-def _round_to(values: Array, dtype: np.dtype, low: float, high: float) -> Array:
-    if dtype.kind != "f":
-        np.rint(values, out=values)
-        # The greatest 64-bit integers round up as floats, and would then overflow.
-        high = float(high) if float(high) <= high else math.nextafter(float(high), 0)
-    return np.clip(values, low, high, out=values).astype(dtype, copy=False)

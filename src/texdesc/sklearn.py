@@ -78,7 +78,11 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         return np.array([f"{self.descriptor}_{i}" for i in range(self.n_features_out_)], object)
 
     def _describe(self, images: Any) -> Array:
-        options: dict[str, Any] = {"cell_size": self.cell_size, "channel_axis": self.channel_axis, "workers": self.workers}
+        options: dict[str, Any] = {
+            "cell_size": self.cell_size,
+            "channel_axis": self.channel_axis,
+            "workers": self.workers,
+        }
         features = describe_many(images, self.descriptor, **options, **self.params or {})
         return features.reshape(len(features), np.prod(features.shape[1:]))
 
@@ -147,8 +151,12 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
     def _neighbours(self, X: Any) -> Array:
         check_is_fitted(self)
         if self.n_neighbors > len(self.vectors_):
-            raise ValueError(f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted.")
-        return retrieve(self.vectors_, validate_data(self, X, reset=False), self.n_neighbors, workers=self.workers).indices
+            raise ValueError(
+                f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted."
+            )
+        return retrieve(
+            self.vectors_, validate_data(self, X, reset=False), self.n_neighbors, workers=self.workers
+        ).indices
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

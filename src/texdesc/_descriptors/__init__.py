@@ -11,9 +11,10 @@ from .lbp import Lbp
 from .mbp import Ambp, Mbp
 from .mrelbp import Mrelbp
 from .rambp import Rambp
+from .robust import Robust
 
 DESCRIPTORS: dict[str, type[Descriptor]] = {
-    kind.name: kind for kind in (Rambp, Lbp, Mbp, Ambp, Clbp, Brint, Mrelbp)
+    kind.name: kind for kind in (Robust, Rambp, Lbp, Mbp, Ambp, Clbp, Brint, Mrelbp)
 }
 
 

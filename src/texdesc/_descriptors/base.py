@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 from .._pixels import Pixels, as_pixels
 from .._regions import Region
+from .._tiles import Block
 from .._validation import Array
 
 
@@ -38,8 +39,32 @@ class Descriptor(ABC):
         """The parts of the feature vector, in order."""
 
     @abstractmethod
-    def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...]]:
-        """The maps of each histogram in turn, of one unsigned dtype. Means are taken over `region`."""
+    def code_maps(
+        self, pixels: Pixels, region: Region, workers: int | None
+    ) -> Iterator[tuple[Array, ...] | Array]:
+        """The maps of each histogram in turn, of one unsigned dtype. Means are taken over `region`.
+
+        A descriptor that isolates its cells may give a finished histogram in place of a tuple of maps.
+        """
+
+    def count(
+        self,
+        image: Array,
+        region: Region,
+        first_cell: Callable[[int], Block],
+        grid: Array,
+        workers: int | None,
+    ) -> None:
+        """Write the counts of each cell to `grid`. `first_cell(border)` is the top left cell of a histogram."""
+        start = 0
+        for part, maps in zip(
+            self.histograms(), self.code_maps(self.prepare(image), region, workers), strict=True
+        ):
+            if isinstance(maps, tuple):
+                region.count(maps, part.sizes, first_cell(part.border), grid, start)
+            else:
+                grid[..., start : start + part.n_bins] = maps
+            start += part.n_bins
 
     def prepare(self, image: Array) -> Pixels:
         return as_pixels(image)

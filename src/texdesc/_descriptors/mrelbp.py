@@ -27,7 +27,7 @@ class ExtendedCodes(NamedTuple):
     radial: Array
 
 
-def _median_image(values: Array, side: int, workers: int | None) -> Array:
+def median_image(values: Array, side: int, workers: int | None) -> Array:
     def compute(block: Block) -> tuple[Array]:
         out = block.empty(values.dtype)
         median_filter(block.tile(values, side // 2), side, median_networks(side), out)
@@ -36,7 +36,7 @@ def _median_image(values: Array, side: int, workers: int | None) -> Array:
     return map_blocks(compute, values.shape, side**2 / 16, workers)[0]
 
 
-def ring_codes(
+def _ring_codes(
     outer: Array, inner: Array, radius: int, inner_radius: int, tie: float, workers: int | None
 ) -> tuple[Array, ...]:
     """The NI and RD codes of a ring on the image `outer`, and a smaller ring on the image `inner`."""
@@ -70,13 +70,13 @@ class Mrelbp(Descriptor):
 
     def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...]]:
         # Each radius shares one of its two median images with the radius before.
-        median = functools.lru_cache(2)(lambda side: _median_image(pixels.values, side, workers))
+        median = functools.lru_cache(2)(lambda side: median_image(pixels.values, side, workers))
         centres = Pixels(median(3), pixels.tie)
         for radius in self.radii:
             inner, outer = median(max(radius - 1, 3)), median(radius + 1)
             yield (
                 region.at_least_mean(centres, radius),
-                *ring_codes(outer, inner, radius, radius - 2, pixels.tie, workers),
+                *_ring_codes(outer, inner, radius, radius - 2, pixels.tie, workers),
             )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .jit import helper, kernel
-from .median import gather_window, order, sorting_network
+from .median import gather_window, sort_nine
 from .simd import (
     LANES,
     Array,
@@ -39,8 +39,6 @@ from .ties import slack
 #: The windows in one sweep: a row of them for 8-bit images, and a block for deeper ones.
 GROUP = 32
 GROUP_ROWS, GROUP_COLUMNS = 4, 8
-
-_SORT_NINE = np.array(sorting_network(9))
 
 
 def _window_test(level_at: Callable[..., Any]) -> Callable[..., Any]:
@@ -116,8 +114,7 @@ def rescue_in_3x3(tile: Array, margin: int, tie: float, matlab: bool, clean: Arr
     for y in range(clean.shape[0]):
         for x in range(0, clean.shape[1], LANES):
             gather_window(tile, y + margin, x + margin, 3, slots)
-            for i in range(len(_SORT_NINE)):
-                order(slots, _SORT_NINE[i, 0], _SORT_NINE[i, 1])
+            sort_nine(slots)
             passes = _passes_in_slots(slots, 9, 3, load(tile, (y + margin, x + margin)), tie, matlab)
             store(clean, (y, x), load(clean, (y, x)) | cast(passes, np.uint8))
 

@@ -66,3 +66,17 @@ def sum_region(
             in_row += where(counted, cast(load_clipped(values, (y, x)), np.float64) * scale - origin, 0)
         sums += in_row
     return total(sums)
+
+
+@kernel
+def normalise(counts: Array, ends: Array, shares: Array) -> None:
+    """Scale the histograms in each row, which end at `ends`, to sum to their `shares`. Empty ones stay zero."""
+    for row in counts:
+        start = 0
+        for part in range(len(ends)):
+            histogram, count = row[start : ends[part]], 0.0
+            for i in range(len(histogram)):
+                count += histogram[i]
+            for i in range(len(histogram) if count > 0 else 0):
+                histogram[i] = histogram[i] / count * shares[part]
+            start = ends[part]

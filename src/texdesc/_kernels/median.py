@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from .jit import helper, kernel
-from .simd import LANES, Array, Vector, load, maximum, minimum, scratch, store, store_clipped
+from .simd import LANES, Array, Vector, cast, full, load, maximum, minimum, scratch, store, store_clipped
 
 
 def sorting_network(n: int) -> list[tuple[int, int]]:
@@ -47,6 +47,15 @@ def order(slots: Array, low: int, high: int) -> None:
     store(slots, (high, 0), maximum(a, b))
 
 
+_SORT_NINE = np.array(sorting_network(9))
+
+
+@helper
+def sort_nine(slots: Array) -> None:
+    for i in range(len(_SORT_NINE)):
+        order(slots, _SORT_NINE[i, 0], _SORT_NINE[i, 1])
+
+
 @helper
 def middle_values(slots: Array, side: int, networks: Array) -> tuple[Vector, Vector]:
     """The value below the median, and the median, of the first `side²` slots, which are reordered."""
@@ -67,6 +76,18 @@ def gather_window(tile: Array, y: int, x: int, side: int, slots: Array) -> tuple
             store(slots, (row * side + column, 0), values)
             least, greatest = minimum(least, values), maximum(greatest, values)
     return least, greatest
+
+
+@helper
+def count_window(marks: Array, y: int, x: int, side: int) -> Vector:
+    """The sums of the windows of zeros and ones that are centred on the pixels from (y, x)."""
+    count = full(0, np.uint16)
+    for row in range(y - side // 2, y + side // 2 + 1):
+        in_row = full(0, np.uint8)
+        for column in range(x - side // 2, x + side // 2 + 1):
+            in_row += load(marks, (row, column))
+        count += cast(in_row, np.uint16)
+    return count
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .median import middle_values
+from .median import count_window, middle_values
 from .simd import (
     LANES,
     Array,
@@ -20,17 +20,6 @@ from .simd import (
     where,
 )
 from .ties import slack
-
-
-@helper
-def _count_clean(clean: Array, y: int, x: int, side: int) -> Vector:
-    count = full(0, np.uint16)
-    for row in range(y - side // 2, y + side // 2 + 1):
-        in_row = full(0, np.uint8)
-        for column in range(x - side // 2, x + side // 2 + 1):
-            in_row += load(clean, (row, column))
-        count += cast(in_row, np.uint16)
-    return count
 
 
 @helper
@@ -68,7 +57,7 @@ def patch_medians(
         for x in range(0, medians.shape[1], LANES):
             median, size = full(0, medians), full(0, sizes)
             for side in range(3, max_side + 1, 2):
-                count = _count_clean(clean, y + margin, x + margin, side)
+                count = count_window(clean, y + margin, x + margin, side)
                 enough = (side if matlab else side * side) // 2 + 1
                 accepted = (size == 0) & ((count >= enough) | (side == max_side))
                 if any_lane(accepted):

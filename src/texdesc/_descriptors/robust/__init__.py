@@ -1,0 +1,121 @@
+"""The robust descriptor: repair, denoise, balance the scales, then count rotation-invariant structure."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._pixels import Pixels, as_pixels, round_to
+from ..._regions import Region
+from ..._validation import Array, check_image
+from ..base import Descriptor, Histogram
+from . import parts
+from .canvas import Canvas
+from .repair import repair, standardise
+from .spectra import remove_white_noise
+
+_BAND_SIGMAS = (0.0, 1.0, 2.0, 4.0)
+
+
+class Part(NamedTuple):
+    measure: Callable[[Canvas, Array, float], tuple[Array, ...] | Array]
+    balanced: bool  # Whether it sees the copy with balanced bands, or the plain one.
+    sigma: float
+    weight: float
+
+
+PARTS = (
+    Part(parts.rings, False, 2.0, 1),
+    Part(parts.ridge_directions, False, 2.0, 4),
+    Part(parts.strength, False, 4.0, 1),
+    Part(parts.ridge_directions, False, 4.0, 1),
+    Part(parts.structure, True, 1.0, 2),
+    Part(parts.strength, True, 1.5, 3),
+    Part(parts.rings, True, 1.5, 1),
+    Part(parts.edge_directions, True, 1.5, 2),
+    Part(parts.strength, True, 3.0, 2),
+)
+_HISTOGRAMS = [Histogram(parts.SIZES[part.measure], 0, part.weight) for part in PARTS]
+
+
+def balance_bands(canvas: Canvas, scales: list[Array]) -> Array:
+    """The sum of the differences between successive scales, each brought to the same contrast.
+
+    Blur weakens each band by its own factor and does little else, so this undoes it.
+    """
+    contrasts = np.sqrt(
+        [canvas.moments(finer, coarser).power for finer, coarser in itertools.pairwise(scales)]
+    )
+    gains = 1 / (contrasts + parts.FLAT * contrasts.max() + 1e-6)
+    return canvas.combine(tuple(scales), np.append(gains, 0) - np.append(0, gains))
+
+
+@dataclass
+class Robust(Descriptor):
+    name = "robust"
+    isolates_cells = True
+
+    def prepare(self, image: Array) -> Pixels:
+        return as_pixels(image, rescale=False)
+
+    def histograms(self) -> list[Histogram]:
+        return _HISTOGRAMS
+
+    def code_maps(
+        self, pixels: Pixels, region: Region, workers: int | None
+    ) -> Iterator[tuple[Array, ...] | Array]:
+        canvas = Canvas(region, workers)
+        plain = {0.0: remove_white_noise(canvas, *repair(canvas, standardise(pixels.values).values))}
+        plain |= {sigma: canvas.smooth(plain[0], sigma) for sigma in _BAND_SIGMAS[1:]}
+        balanced = functools.lru_cache(1)(
+            functools.partial(canvas.smooth, balance_bands(canvas, [*plain.values()]))
+        )
+        del plain[0], plain[1]  # Only the balance needed them.
+        for part in PARTS:
+            yield part.measure(
+                canvas, balanced(part.sigma) if part.balanced else plain[part.sigma], part.sigma
+            )
+
+
+def restore(image: ArrayLike, *, workers: int | None = None) -> Array:
+    """Fill in the impulses of an image, as the ``"robust"`` descriptor does before it measures anything.
+
+    Salt and pepper are interpolated from the pixels that survive, and patches of true saturation are kept.
+    If other spikes remain, each pixel moves towards what its neighbours predict, as far as it is likely to be
+    one. An image without impulses comes back unchanged, and Gaussian noise and blur are left in.
+
+    Parameters
+    ----------
+    image : (M, N) array_like
+        A grey image of any integer, float or boolean dtype.
+    workers : int, optional
+        The most threads to use. By default, one for each core if the image is large enough to gain.
+
+    Returns
+    -------
+    restored : (M, N) ndarray
+        In the image's dtype and units.
+
+    Examples
+    --------
+    >>> from skimage.data import brick
+    >>> from texdesc.noise import salt_and_pepper
+    >>> restored = restore(salt_and_pepper(brick(), 0.5, rng=0))
+    >>> bool(np.abs(restored.astype(int) - brick()).mean() < 2)
+    True
+    """
+    image = check_image(image)
+    pixels = as_pixels(image, rescale=False, shift=False).values
+    values, offset, gain = standardise(pixels)
+    repaired = repair(Canvas(Region(image.shape), workers), values)[0]
+    if repaired is values:
+        return image.copy()
+    restored = round_to(
+        offset + gain * repaired.astype(np.float64), image.dtype, image.min().item(), image.max().item()
+    )
+    np.copyto(restored, image, where=repaired == values)  # Single precision must not touch the other pixels.
+    return restored

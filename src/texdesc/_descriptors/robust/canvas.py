@@ -1,0 +1,105 @@
+"""The float32 planes that the robust descriptor works on, and their filters and statistics."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._kernels import planes
+from ..._kernels.jets import MARGIN
+from ..._kernels.windows import CONSTANT
+from ..._parallel import count_workers, run_all
+from ..._regions import Region
+from ..._tiles import Block, map_blocks, round_up
+from ..._validation import Array
+
+_BAND_PIXELS = 2**17
+_PATCH_SIDE = 160
+
+
+@functools.cache
+def gaussian_taps(sigma: float) -> Array:
+    """Half of a Gaussian kernel that reaches 3σ, from its centre outwards."""
+    taps = np.exp(-0.5 * (np.arange(int(3 * sigma + 0.5) + 1) / sigma) ** 2)
+    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
+
+
+def _convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) -> None:
+    line, rows = np.empty(plane.shape[1] + 2 * planes.WIDTH, np.float32), np.empty((2, len(taps)), np.intp)
+    planes.convolve(start, stop, plane, taps, out, line, rows)
+
+
+def smooth(plane: Array, sigma: float) -> Array:
+    """A small plane, blurred on this thread."""
+    out = np.empty_like(plane)
+    _convolve_rows(0, len(plane), plane, gaussian_taps(sigma), out)
+    return out
+
+
+class Moments(NamedTuple):
+    mean: float
+    magnitude: float  # The mean of the absolute values.
+    power: float  # The mean of the squares.
+
+    @property
+    def spread(self) -> float:
+        return math.sqrt(max(self.power - self.mean**2, 0))
+
+
+class Canvas:
+    """The layout of an image's planes: mirrored by MARGIN on every side, and widened to whole vectors."""
+
+    def __init__(self, region: Region, workers: int | None) -> None:
+        self.region, self.workers, self.area = region, workers, Block(0, 0, *region.shape)
+        selected = np.ones(region.shape, np.uint8) if region.mask is None else region.mask
+        self.inside, self.n_inside = self.area.tile(selected, MARGIN, CONSTANT), region.size(0)
+        self._n_workers = count_workers(workers, selected.size / 2)
+
+    def plane(self, image: Array) -> Array:
+        return self.area.tile(image, MARGIN)
+
+    def empty(self) -> Array:
+        return np.empty(self.inside.shape, np.float32)
+
+    def run(self, kernel: Callable[..., Any], *args: Any, margin: int = MARGIN) -> list[Any]:
+        """Call a kernel on bands of rows, less `margin` at each end. No band depends on the workers."""
+        stop, step = len(self.inside) - margin, _BAND_PIXELS // self.inside.shape[1] + 1
+        if stop - margin <= step:
+            return [kernel(margin, stop, *args)]
+        return run_all(
+            lambda y: kernel(y, min(y + step, stop), *args), range(margin, stop, step), self._n_workers
+        )
+
+    def means(self, kernel: Callable[..., Any], *args: Any) -> list[float]:
+        """The region's means, from a kernel that takes `inside` last and returns sums."""
+        return [sum(sums) / self.n_inside for sums in zip(*self.run(kernel, *args, self.inside), strict=True)]
+
+    def moments(self, plane: Array, minus: Array | None = None) -> Moments:
+        return Moments(*self.means(planes.moments, plane, minus))
+
+    def convolve(self, plane: Array, taps: Array) -> Array:
+        self.run(_convolve_rows, plane, taps, out := self.empty(), margin=0)
+        return out
+
+    def smooth(self, plane: Array, sigma: float) -> Array:
+        return self.convolve(plane, gaussian_taps(sigma))
+
+    def combine(self, terms: tuple[Array, ...], factors: Array) -> Array:
+        self.run(planes.combine, terms, factors.astype(np.float32), out := self.empty(), margin=0)
+        return out
+
+    def map_patches(self, function: Callable[..., Array], *images: Array) -> Array:
+        """Assemble an image from `function` of small overlapping planes, for work with many steps or an FFT."""
+
+        def compute(block: Block) -> tuple[Array]:
+            patch = block.rounded_up(planes.WIDTH, planes.WIDTH).grown(MARGIN)
+            result = function(*(patch.copy_from(image) for image in images))
+            return (result[Block(MARGIN, MARGIN, block.height, block.width).slices],)
+
+        # Patches of even size, so that none is a sliver.
+        height, width = (
+            round_up(math.ceil(n / math.ceil(n / _PATCH_SIDE)), planes.WIDTH) for n in self.region.shape
+        )
+        return map_blocks(compute, self.region.shape, 10, self.workers, (height, width))[0]

@@ -1,0 +1,189 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+from skimage import data
+
+import naive
+import samples
+from texdesc import chi2_distance, describe, n_features, noise, restore
+from texdesc._descriptors.robust import Robust, parts
+from texdesc._descriptors.robust.canvas import Canvas
+from texdesc._descriptors.robust.repair import _count_around
+from texdesc._descriptors.robust.spectra import keep_above
+from texdesc._kernels import impulses
+from texdesc._regions import Region
+
+IMAGE = samples.GRAVEL[:128, :150]
+SHAPES = st.tuples(st.integers(20, 60), st.integers(20, 140))
+DEGRADED = {
+    "clean": IMAGE,
+    "salt and pepper": noise.salt_and_pepper(IMAGE, 0.5, rng=0),
+    "sparse": noise.salt_and_pepper(IMAGE, 0.7, rng=0),
+    "random impulses": noise.random_impulse(IMAGE, 0.3, rng=0),
+    "noise": noise.gaussian_noise(IMAGE, 20, rng=0),
+    "blur": noise.gaussian_blur(IMAGE, 1.25),
+}
+# How far apart two patches of the same texture lie.
+SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:428, 200:350]))
+
+
+def on_canvas(shape):
+    image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(
+        np.float32
+    )
+    canvas = Canvas(Region(shape), 1)
+    return image, canvas, canvas.plane(image)
+
+
+def crop(plane, shape):
+    return plane[8:, 8:][: shape[0], : shape[1]]
+
+
+@given(SHAPES, st.sampled_from([0.7, 1.5, 4]))
+def test_filters_and_moments_match_naive(shape, sigma):
+    image, canvas, plane = on_canvas(shape)
+    smoothed = canvas.smooth(plane, sigma)
+    assert_allclose(smoothed, ndimage.gaussian_filter(plane, sigma, truncate=3), atol=1e-6)
+    assert_allclose(canvas.combine((plane, smoothed), np.array([2, -3])), 2 * plane - 3 * smoothed, atol=1e-6)
+    rest = image - crop(smoothed, shape)
+    assert_allclose(
+        canvas.moments(plane, smoothed), [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6
+    )
+
+
+@given(SHAPES)
+def test_measurements_match_naive(shape):
+    image, canvas, plane = on_canvas(shape)
+    # Only values within the dead zone of a threshold may differ.
+    assert np.mean(parts.strength(canvas, plane, 1.5)[0] == naive.strength_codes(image, 1.5)) > 0.99
+    assert np.mean(parts.structure(canvas, plane, 1.5)[0] == naive.structure_codes(image, 1.5)) > 0.99
+    assert (
+        np.mean(np.equal(parts.rings(canvas, plane, 2.0)[1:], naive.extended_lbp(image, image, 6, 3)[0]))
+        > 0.995
+    )
+    gradient, curvature, _ = naive.derivatives(image)
+    assert_allclose(parts.edge_directions(canvas, plane, 1.0)[:6], naive.harmonics(gradient**2), atol=1e-5)
+    assert_allclose(parts.ridge_directions(canvas, plane, 1.0)[:6], naive.harmonics(curvature), atol=1e-5)
+
+
+@given(SHAPES)
+def test_impulse_kernels_match_naive(shape):
+    image, canvas, plane = on_canvas(shape)
+    marks = (image > 0).view(np.uint8)
+    assert_array_equal(_count_around(marks, 7, 1), naive.windows(marks, 7, "constant").sum(axis=-1))
+    canvas.run(impulses.spikes, plane, 0.001, 0.25, spikes := canvas.empty())
+    around = np.sort(naive.windows(image, 3))
+    distance = np.abs(image - around[..., 4])
+    expected = np.where(distance > np.float32(0.001) + 0.25 * (around[..., 6] - around[..., 2]), distance, 0)
+    assert expected.any()
+    assert_array_equal(crop(spikes, shape), expected)
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (48, 176)])
+def test_wiener_filter_matches_naive(shape):
+    patch = on_canvas(shape)[0]
+    assert_allclose(keep_above(patch, 0.05), naive.wiener(patch, 0.05), atol=1e-5)
+
+
+def test_stored_vectors_stay_valid():
+    """If this fails, the output has changed: raise `Robust.revision`, and pin the new vectors in a new file."""
+    with np.load(Path(__file__).parents[1] / "data" / f"robust_revision_{Robust.revision}.npz") as pinned:
+        for image, vector in zip(pinned["images"], pinned["features"], strict=True):
+            # Other FFT builds round differently, which may move a pixel or two across a threshold.
+            assert np.abs(describe(image) - vector).sum() < 3e-4
+    assert n_features() == 1216
+
+
+@pytest.mark.parametrize("name", DEGRADED)
+def test_depth_gain_and_offset_do_not_matter(name):
+    image = DEGRADED[name]
+    for copy in (
+        image / 255,
+        np.float32(image * 0.37 - 500),
+        image.astype(np.uint16) * 16,
+        image * 1e-200,
+        image + np.int64(2**40),
+    ):
+        assert chi2_distance(describe(copy), describe(image)) < SIBLING_DISTANCE / 200
+
+
+@pytest.mark.parametrize("name", DEGRADED)
+def test_a_degraded_or_turned_copy_stays_far_nearer_than_another_texture(name):
+    other = chi2_distance(describe(IMAGE), describe(data.brick()[:128, :150]))
+    assert chi2_distance(describe(DEGRADED[name]), describe(IMAGE)) < min(other / 10, 2 * SIBLING_DISTANCE)
+    assert chi2_distance(describe(DEGRADED[name]), describe(np.rot90(DEGRADED[name]))) < SIBLING_DISTANCE / 10
+
+
+@pytest.mark.parametrize("value", [1e4, 1e12, np.finfo(np.float64).min])
+@pytest.mark.parametrize("share", [0.0002, 0.05])
+def test_hot_and_dead_pixels_do_not_matter(value, share):
+    image = np.where(np.random.default_rng(0).random(IMAGE.shape) < share, value, IMAGE)
+    assert chi2_distance(describe(image), describe(IMAGE)) < SIBLING_DISTANCE / 5
+
+
+def test_awkward_images_give_finite_vectors(awkward_images):
+    for image in [*awkward_images, *(image > image.mean() for image in awkward_images)]:
+        for variant in (image, noise.salt_and_pepper(image, 0.95, rng=0)):
+            features = describe(variant)
+            assert features.min() >= 0
+            assert features.sum() == pytest.approx(1)
+            assert restore(variant).dtype == variant.dtype
+
+
+def test_flat_images_are_all_alike():
+    assert_array_equal(describe(np.full((40, 40), 0.123)), describe(np.zeros((9, 70), np.uint8)))
+
+
+def test_a_cell_is_its_crop_and_threads_change_nothing():
+    assert_array_equal(
+        describe(DEGRADED["sparse"], cell_size=64)[1, 1], describe(DEGRADED["sparse"][64:, 64:128])
+    )
+    large = noise.random_impulse(np.tile(samples.GRAVEL, (3, 3)), 0.1, rng=0)
+    assert_array_equal(describe(large, workers=3), describe(large, workers=1))
+
+
+@pytest.mark.parametrize("name", DEGRADED)
+def test_an_irregular_region_is_repaired_as_a_whole_image_is(name):
+    ring = abs(np.hypot(*np.ogrid[-64:64, -75:75]) - 45) < 18
+    distance = chi2_distance(describe(DEGRADED[name], mask=ring), describe(IMAGE, mask=ring))
+    assert distance < 4 * SIBLING_DISTANCE
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        data.brick(),
+        data.grass(),
+        IMAGE / 255,
+        IMAGE.clip(90, 160),
+        noise.gaussian_blur(IMAGE, 1.5) > 128,
+        np.indices((20, 20)).sum(axis=0) % 2,
+        DEGRADED["noise"],
+    ],
+)
+def test_restore_leaves_an_image_without_impulses_alone(image):
+    assert np.mean(restore(image) == image) > 0.995
+
+
+@pytest.mark.parametrize("name", ["salt and pepper", "sparse", "random impulses"])
+def test_restore_beats_a_median_filter(name):
+    def error(image):
+        return np.std(image.astype(float) - IMAGE)
+
+    assert error(restore(DEGRADED[name])) < 0.8 * min(
+        error(ndimage.median_filter(DEGRADED[name], side)) for side in (3, 5, 7)
+    )
+
+
+def test_restore_keeps_survivors_and_saturated_patches():
+    image = IMAGE.copy()
+    image[30:80, 30:80] = 255
+    noisy = noise.salt_and_pepper(image, 0.3, rng=0)
+    restored, survives = restore(noisy), (noisy > 0) & (noisy < 255)
+    assert_array_equal(restored[survives], noisy[survives])
+    assert restored[34:76, 34:76].min() > 240

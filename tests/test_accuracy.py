@@ -1,0 +1,78 @@
+"""Accuracy on the research data sets."""
+
+import pytest
+
+from texdesc import datasets, evaluate
+
+CONDITIONS = {
+    "none": 0,
+    "salt_and_pepper": [0.3, 0.5, 0.7, 0.9],
+    "gaussian_noise": [5, 20],
+    "gaussian_blur": [1, 1.25],
+    "random_impulse": 0.3,
+}
+
+
+def scores(*args, **options):
+    return [row["accuracy"] for row in evaluate(*args, **options)]
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({}, [99.2, 92.5, 77.9, 17.3, 100, 79.6]),
+        ({"variant": "matlab"}, [99.6, 96.0, 91.9, 11.9, 99.2, 87.9]),
+        ({"radius": 6}, [100, 99.4, 92.9, 32.7]),
+    ],
+)
+def test_rambp_on_degraded_copies_of_outex(tc10, params, expected):
+    conditions = {"salt_and_pepper": [0.3, 0.4, 0.5, 0.7], "gaussian_noise": 5, "gaussian_blur": 1.25}
+    measured = scores(tc10, ("rambp", params), conditions, split="same-image", repeats=3)
+    assert measured[: len(expected)] == pytest.approx(expected, abs=3)
+
+
+def test_baselines_on_rotated_outex(tc10):
+    # The first is the published figure. At radius 1 ties are common, and how they round moves the score.
+    single = [91.87, 96.43, 96.04, 94.01, 95.16, 94.51, 91.69, 92.21, 93.78]
+    multiple = [96.93, 98.49, 98.98, 99.30, 99.24, 99.24, 99.27, 99.27]
+    expected = [
+        (("lbp", {"method": "uniform"}), 85.05),
+        (("lbp", {"method": "uniform", "n_points": 24, "radius": 3}), 95.16),
+        ("clbp", 96.61),
+        (("clbp", {"n_points": 24, "radius": 3}), 98.96),
+        ("mrelbp", 99.82),
+        ("rambp", 46.7),
+        (("rambp", {"variant": "matlab"}), 38.3),
+        *[(("brint", {"radius": radius}), score) for radius, score in enumerate(single, 1)],
+        *[(("brint", {"radii": range(1, n + 1)}), score) for n, score in enumerate(multiple, 2)],
+    ]
+    assert scores(tc10, [spec for spec, _ in expected]) == pytest.approx(
+        [score for _, score in expected], abs=0.3
+    )
+
+
+def test_brint_under_gaussian_noise(tc10):
+    assert scores(tc10, "brint", {"snr": [100, 10, 3]}, repeats=2) == pytest.approx([97.7, 93.1, 65.0], abs=2)
+
+
+def test_robust_on_rotated_outex(tc10):
+    targets = [99.9, 99.7, 99.5, 98, 65, 99.7, 90, 99.5, 98.5, 98]
+    assert [min(pair) for pair in zip(scores(tc10, "robust", CONDITIONS), targets, strict=True)] == targets
+
+
+def test_robust_meets_rambps_published_figures_on_degraded_copies(tc10):
+    conditions = {
+        "salt_and_pepper": [0.05, 0.15, 0.3, 0.4, 0.5],
+        "gaussian_noise": 5,
+        "gaussian_blur": [0.5, 0.75, 1, 1.25],
+    }
+    published = [100, 100, 100, 99.1, 98.5, 99, 100, 100, 100, 100]
+    measured = scores(tc10, "robust", conditions, split="same-image")
+    assert [min(pair) for pair in zip(measured, published, strict=True)] == published
+
+
+@pytest.mark.parametrize(("name", "clean_target"), [("brodatz", 95), ("usptex", 90.5)])
+def test_robust_beats_mrelbp_elsewhere(data_folder, name, clean_target):
+    measured = scores(datasets.load(data_folder / name), ["robust", "mrelbp"], CONDITIONS, n_splits=100)
+    assert measured[0] >= clean_target
+    assert all(robust > mrelbp for robust, mrelbp in zip(measured[:10], measured[10:], strict=True)), measured
