@@ -47,9 +47,13 @@ def crop(plane, shape):
 @given(SHAPES, st.sampled_from([0.7, 1.5, 4]))
 def test_filters_and_moments_match_naive(shape, sigma):
     image, canvas, plane = on_canvas(shape)
-    smoothed = canvas.smooth(plane, sigma)
+    smoothed = canvas.smooth(plane, sigma, canvas.empty())
     assert_allclose(smoothed, ndimage.gaussian_filter(plane, sigma, truncate=3), atol=1e-6)
-    assert_allclose(canvas.combine((plane, smoothed), np.array([2, -3])), 2 * plane - 3 * smoothed, atol=1e-6)
+    assert_allclose(
+        canvas.combine((plane, smoothed), np.array([2, -3]), canvas.spare),
+        2 * plane - 3 * smoothed,
+        atol=1e-6,
+    )
     rest = image - crop(smoothed, shape)
     assert_allclose(
         canvas.moments(plane, smoothed), [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6
@@ -59,16 +63,25 @@ def test_filters_and_moments_match_naive(shape, sigma):
 @given(SHAPES)
 def test_measurements_match_naive(shape):
     image, canvas, plane = on_canvas(shape)
+    moments = canvas.moments(plane)
     # Only values within the dead zone of a threshold may differ.
-    assert np.mean(parts.strength(canvas, plane, 1.5)[0] == naive.strength_codes(image, 1.5)) > 0.99
-    assert np.mean(parts.structure(canvas, plane, 1.5)[0] == naive.structure_codes(image, 1.5)) > 0.99
+    assert np.mean(parts.strength(canvas, plane, 1.5, moments)[0] == naive.strength_codes(image, 1.5)) > 0.99
     assert (
-        np.mean(np.equal(parts.rings(canvas, plane, 2.0)[1:], naive.extended_lbp(image, image, 6, 3)[0]))
+        np.mean(parts.structure(canvas, plane, 1.5, moments)[0] == naive.structure_codes(image, 1.5)) > 0.99
+    )
+    assert (
+        np.mean(
+            np.equal(parts.rings(canvas, plane, 2.0, moments)[1:], naive.extended_lbp(image, image, 6, 3)[0])
+        )
         > 0.995
     )
     gradient, curvature, _ = naive.derivatives(image)
-    assert_allclose(parts.edge_directions(canvas, plane, 1.0)[:6], naive.harmonics(gradient**2), atol=1e-5)
-    assert_allclose(parts.ridge_directions(canvas, plane, 1.0)[:6], naive.harmonics(curvature), atol=1e-5)
+    assert_allclose(
+        parts.edge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(gradient**2), atol=1e-5
+    )
+    assert_allclose(
+        parts.ridge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(curvature), atol=1e-5
+    )
 
 
 @given(SHAPES)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._kernels import bdnd as bdnd_kernels
 from .._kernels.median import median_networks
 from .._kernels.rambp import compare_patches, patch_medians
+from .._kernels.simd import LANES
 from .._kernels.windows import EDGE, SYMMETRIC
 from .._pixels import Pixels, as_pixels
 from .._regions import Region
@@ -106,8 +107,8 @@ class Rambp(Descriptor):
     def patches(
         self, values: Array, clean: Array, block: Block, dtype: DTypeLike
     ) -> tuple[Array, Array, Array]:
-        """Stage 2: the patch medians, thresholds and window sizes of a block, widened to whole vectors."""
-        wide, margin = block.rounded_up(), self.max_window // 2
+        """Stage 2: the patch medians, thresholds and window sizes of a block, with spare columns for whole vectors."""
+        wide, margin = Block(0, 0, block.height, block.width + LANES), self.max_window // 2
         out = wide.empty(dtype), wide.empty(dtype), wide.empty(np.uint8)
         tiles = block.tile(values, margin), block.tile(clean, margin)
         patch_medians(*tiles, self.max_window, median_networks(self.max_window), self.matlab, out)
@@ -139,7 +140,7 @@ class Rambp(Descriptor):
             return (self.compare(patches, block, pixels.tie),)
 
         # With its margins, a block is a whole number of vectors wide.
-        block_shape = (_BLOCK_SHAPE[0], _BLOCK_SHAPE[1] + -2 * self.margin % 64)
+        block_shape = (_BLOCK_SHAPE[0], _BLOCK_SHAPE[1] + -2 * self.margin % LANES)
         return map_blocks(compute, shape, 4, workers, block_shape)[0]
 
 

@@ -22,9 +22,7 @@ from .simd import (
     absolute,
     any_lane,
     cast,
-    compress,
     excess,
-    from_bits,
     full,
     is_float,
     limits,
@@ -32,6 +30,7 @@ from .simd import (
     maximum,
     scratch,
     store,
+    store_chosen,
     where,
 )
 from .ties import slack
@@ -39,6 +38,9 @@ from .ties import slack
 #: The windows in one sweep: a row of them for 8-bit images, and a block for deeper ones.
 GROUP = 32
 GROUP_ROWS, GROUP_COLUMNS = 4, 8
+
+# A sweep may overshoot its last level by one less than this. Lanes that have finished ignore what they meet.
+_STEPS_BETWEEN_TESTS = 4
 
 
 def _window_test(level_at: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,50 +50,49 @@ def _window_test(level_at: Callable[..., Any]) -> Callable[..., Any]:
     def sweep(source: Any, i: int, step: int, n_values: int, centre: Vector) -> tuple[Vector, Vector, Vector]:
         """Walk inwards over each window's `n_values` lowest values (step 1) or highest (step -1).
 
-        Returns the widest gap on the outer side of the centre, that on its inner side, and the last value.
+        Returns the widest gap between them, the widest below the centre, and the last value.
         """
-        outer = inner = full(0, centre)
+        widest = below = full(0, centre)
         last = full(limits(centre)[1 if step > 0 else 0], centre)  # So that the first value makes no gap.
         wanted = full(n_values, np.uint16, centre)
         while any_lane(wanted > 0):
-            level, count = level_at(source, i)
-            present = (count > 0) & (wanted > 0)
-            gap = where(present, excess(level, last) if step > 0 else excess(last, level), 0)
-            outside = level <= centre if step > 0 else level >= centre
-            inside = level > centre if step > 0 else level < centre
-            outer = where(outside, maximum(outer, gap), outer)
-            inner = where(inside, maximum(inner, gap), inner)
-            last = where(present, level, last)
-            wanted = excess(wanted, count)
-            i += step
-        return outer, inner, last
+            for _ in range(_STEPS_BETWEEN_TESTS):
+                level, count = level_at(source, i)
+                present = (count > 0) & (wanted > 0)
+                gap = where(present, excess(level, last) if step > 0 else excess(last, level), 0)
+                is_below = level <= centre if step > 0 else level < centre
+                widest = maximum(widest, gap)
+                below = where(is_below, maximum(below, gap), below)
+                last = where(present, level, last)
+                wanted = excess(wanted, count)
+                i += step
+        return widest, below, last
 
     @helper
     def passes(source: Any, n_levels: int, side: int, centre: Vector, tie: float, matlab: bool) -> Vector:
         half, first, last, up, down = side * side // 2, np.intp(0), n_levels - 1, np.intp(1), np.intp(-1)
-        low_outer, low_inner, below_median = sweep(source, first, up, half, centre)
-        high_outer, high_inner, median = sweep(source, last, down, half + 1, centre)
+        low_widest, low_below, under_median = sweep(source, first, up, half, centre)
+        high_widest, high_below, median = sweep(source, last, down, half + 1, centre)
         low_tie = high_tie = full(0, centre)
         if is_float(centre):
-            least, greatest = (
-                sweep(source, first, up, up, centre)[2],
-                sweep(source, last, down, up, centre)[2],
-            )
+            least = sweep(source, first, up, up, centre)[2]
+            greatest = sweep(source, last, down, up, centre)[2]
             low_tie = slack(maximum(absolute(least), absolute(median)), tie)
-            high_tie = slack(maximum(absolute(greatest), absolute(below_median)), tie)
+            high_tie = slack(maximum(absolute(greatest), absolute(under_median)), tie)
 
         # The gap just under the median belongs to the lower half. In the paper it also competes in the
-        # upper half, unless it has won the lower. Between equal gaps, the lower one wins.
-        middle = median - below_median
-        widest_low = maximum(low_outer, low_inner)
-        middle_is_taken = (middle > widest_low + low_tie) | matlab
-        high_inner = where(middle_is_taken, high_inner, maximum(high_inner, middle))
-        passes_low = (low_outer > low_tie) & (low_outer + low_tie >= maximum(low_inner, middle))
-        passes_high = (high_inner <= high_tie) | (high_outer > high_inner + high_tie)
-        verdict = where(centre <= below_median + low_tie, passes_low, passes_high)
+        # upper half, unless it has won the lower.
+        middle = median - under_median
+        middle_is_taken = (middle > low_widest + low_tie) | matlab
+        low_widest = maximum(low_widest, middle)
+        high_below = where(middle_is_taken, high_below, maximum(high_below, middle))
 
-        flat = (maximum(widest_low, middle) <= low_tie) & (maximum(high_outer, high_inner) <= high_tie)
-        return where(flat, not matlab, verdict)
+        # The cut must fall below a pixel of the lower half, and not below one of the upper half.
+        # Between equal gaps, the lower one wins.
+        passes_low = (low_below > low_tie) & (low_below + low_tie >= low_widest)
+        passes_high = (high_below <= high_tie) | (high_widest > high_below + high_tie)
+        verdict = where(centre <= under_median + low_tie, passes_low, passes_high)
+        return where((low_widest <= low_tie) & (high_widest <= high_tie), not matlab, verdict)  # If flat.
 
     return passes
 
@@ -123,10 +124,10 @@ def rescue_in_3x3(tile: Array, margin: int, tie: float, matlab: bool, clean: Arr
 
 
 @helper
-def _histogram_bin(source: tuple[Array, Array], i: int) -> tuple[Vector, Vector]:
-    histograms, levels = source
-    level = levels[0, np.uintp(i)]
-    return full(level, np.uint8, GROUP), load(histograms, (level, 0), GROUP)
+def _histogram_bin(source: tuple[Array, Array, Array], i: int) -> tuple[Vector, Vector]:
+    histograms, levels, level_vectors = source
+    level = levels[0, np.uintp(_STEPS_BETWEEN_TESTS + i)]
+    return load(level_vectors, (level, 0), GROUP), load(histograms, (level, 0), GROUP)
 
 
 _passes_in_histograms = _window_test(_histogram_bin)
@@ -140,7 +141,14 @@ def classify_8bit(tile: Array, side: int, matlab: bool, width: int, clean: Array
     height, span = clean.shape[0], GROUP + side - 1
     histograms = scratch(256, GROUP, np.uint16)
     last_row = scratch(1, 256, np.int32)  # Where each level was last seen.
-    levels = scratch(1, 257, np.uint8)  # Only those that occur nearby, to keep the sweeps short.
+    levels = scratch(
+        1, 256 + 2 * _STEPS_BETWEEN_TESTS, np.uint8
+    )  # Those that occur nearby, for short sweeps.
+    for i in range(levels.shape[1]):
+        levels[0, i] = 0
+    level_vectors = scratch(256, GROUP, np.uint8)  # Loading one is cheaper than broadcasting its level.
+    for level in range(256):
+        store(level_vectors, (level, 0), full(level, np.uint8, GROUP))
     holds = scratch(span, GROUP, np.uint16)  # Which windows hold each column.
     for column in range(span):
         for lane in range(GROUP):
@@ -168,13 +176,15 @@ def classify_8bit(tile: Array, side: int, matlab: bool, width: int, clean: Array
                     rows_seen += 1
                 n_levels = 0
                 for level in range(256):
-                    levels[0, np.uintp(n_levels)] = level
+                    levels[0, np.uintp(_STEPS_BETWEEN_TESTS + n_levels)] = level
                     n_levels += last_row[0, level] >= y
             centre = load(tile, (y + side // 2, x + side // 2), GROUP)
             store(
                 clean,
                 (y, x),
-                _passes_in_histograms((histograms, levels), n_levels, side, centre, 0.0, matlab),
+                _passes_in_histograms(
+                    (histograms, levels, level_vectors), n_levels, side, centre, 0.0, matlab
+                ),
             )
 
 
@@ -187,9 +197,8 @@ _ROW, _COLUMN = 8, 0
 def _listed_pixel(source: tuple[Array, Array, Array, int, int], i: int) -> tuple[Vector, Vector]:
     tile, places, holds, top, left = source
     row, column = places[0, np.uintp(i)] >> _ROW, places[0, np.uintp(i)] & 0xFF
-    windows = holds[0, np.uintp(row - top)] & holds[1, np.uintp(column - left)]
-    level = full(tile[np.uintp(row), np.uintp(column)], tile, GROUP)
-    return level, cast(from_bits(windows, GROUP), np.uint16)
+    count = load(holds, (row - top, 0), GROUP) & load(holds, (column - left, GROUP), GROUP)
+    return full(tile[np.uintp(row), np.uintp(column)], tile, GROUP), count
 
 
 _passes_in_list = _window_test(_listed_pixel)
@@ -199,12 +208,10 @@ _passes_in_list = _window_test(_listed_pixel)
 def _select(places: Array, n_places: int, axis: int, start: int, span: int, out: Array) -> int:
     """Copy, in order, the places in `span` rows or columns from `start`. Returns their number."""
     n_kept = 0
-    store(places, (0, n_places), full(0xFFFF, places, GROUP))  # Beyond every span.
-    for i in range(0, n_places, GROUP):
-        some = load(places, (0, i), GROUP)
-        kept, count = compress(some, ((some >> axis) & 0xFF) - start < span)
-        store(out, (0, n_kept), kept)
-        n_kept += count
+    store(places, (0, n_places), full(0xFFFF, places))  # Beyond every span.
+    for i in range(0, n_places, LANES):
+        some = load(places, (0, i))
+        n_kept += store_chosen(out, (0, n_kept), some, ((some >> axis) & 0xFF) - start < span)
     return n_kept
 
 
@@ -216,19 +223,18 @@ def classify_deep(tile: Array, ranking: Array, side: int, tie: float, matlab: bo
     """
     height, width = tile.shape
     group_height, group_width = GROUP_ROWS + side - 1, GROUP_COLUMNS + side - 1
-    in_tile = scratch(1, height * width + GROUP, np.uint16)
-    in_strip = scratch(1, group_height * width + GROUP, np.uint16)
-    in_group = scratch(1, group_height * group_width + GROUP, np.uint16)
+    in_tile = scratch(1, height * width + LANES, np.uint16)
+    in_strip = scratch(1, group_height * width + LANES, np.uint16)
+    in_group = scratch(1, group_height * group_width + LANES, np.uint16)
     for i in range(len(ranking)):
         row = np.uint32(ranking[i]) // np.uint32(width)
         in_tile[0, i] = ranking[i] + row * ((1 << _ROW) - width)
 
-    holds = scratch(2, group_width, np.uint32)  # Which windows hold each row, and each column.
+    holds = scratch(group_width, 2 * GROUP, np.uint16)  # Which windows hold row i, and which column i.
     for i in range(group_width):
-        holds[0, i] = holds[1, i] = 0
         for lane in range(GROUP):
-            holds[0, i] |= (0 <= i - lane // GROUP_COLUMNS < side) << lane
-            holds[1, i] |= (0 <= i - lane % GROUP_COLUMNS < side) << lane
+            holds[i, lane] = 0 <= i - lane // GROUP_COLUMNS < side
+            holds[i, GROUP + lane] = 0 <= i - lane % GROUP_COLUMNS < side
 
     centres, verdicts = scratch(1, GROUP, tile), scratch(1, GROUP, clean)
     for top in range(0, height - side + 1, GROUP_ROWS):

@@ -1,67 +1,53 @@
-"""The median engine: comparison networks that sort a vector of windows at once, without a branch."""
+"""The median engine. Each *slot* holds one pixel of a whole vector of windows, and a network orders the slots."""
 
 import functools
+import itertools
 
 import numpy as np
 
 from .jit import helper, kernel
+from .networks import selection_network, unrolled_selection
 from .simd import LANES, Array, Vector, cast, full, load, maximum, minimum, scratch, store, store_clipped
 
 
-def sorting_network(n: int) -> list[tuple[int, int]]:
-    """The pairs to put in order, one after another, to sort `n` values (Batcher's merge exchange)."""
-    pairs: list[tuple[int, int]] = []
-    top = 1 << (n - 1).bit_length() - 1
-    for level in range(top.bit_length()):
-        bit = top >> level
-        distance, side, span = bit, 0, top
-        while distance:
-            pairs += [(i, i + distance) for i in range(n - distance) if i & bit == side]
-            distance, side, span = span - bit, bit, span // 2
-    return pairs
+def _middle(side: int) -> tuple[int, range]:
+    return side**2, range(side**2 // 2 - 1, side**2 // 2 + 1)
+
+
+sort_nine = unrolled_selection(9, range(9))
+_middle_of_3x3, _middle_of_5x5, _middle_of_7x7, _middle_of_9x9 = (
+    unrolled_selection(*_middle(side)) for side in (3, 5, 7, 9)
+)
 
 
 @functools.cache
 def median_networks(max_side: int) -> Array:
-    """For each odd side, the part of a sort that settles the median and the value just below it.
-
-    Row `side // 2` holds the number of pairs, then the pairs.
-    """
-    networks = [[0]]
-    for side in range(3, max_side + 1, 2):
-        needed = {side**2 // 2 - 1, side**2 // 2}
-        kept = []
-        for pair in reversed(sorting_network(side**2)):
-            if not needed.isdisjoint(pair):
-                needed.update(pair)
-                kept.append(pair)
-        networks.append([len(kept), *(slot for pair in reversed(kept) for slot in pair)])
-    return np.array([network + [0] * (len(networks[-1]) - len(network)) for network in networks], np.uint16)
-
-
-@helper
-def order(slots: Array, low: int, high: int) -> None:
-    """Put the lesser value of each lane in slot `low`, and the greater in slot `high`."""
-    a, b = load(slots, (low, 0)), load(slots, (high, 0))
-    store(slots, (low, 0), minimum(a, b))
-    store(slots, (high, 0), maximum(a, b))
-
-
-_SORT_NINE = np.array(sorting_network(9))
-
-
-@helper
-def sort_nine(slots: Array) -> None:
-    for i in range(len(_SORT_NINE)):
-        order(slots, _SORT_NINE[i, 0], _SORT_NINE[i, 1])
+    """A table of the networks for `middle_values`. Row `side // 2` holds the number of pairs, then the pairs."""
+    networks = [selection_network(*_middle(side)) for side in range(3, max_side + 1, 2)]
+    table = np.zeros((len(networks) + 1, 2 * len(networks[-1]) + 1), np.uint16)
+    for row, pairs in zip(table[1:], networks, strict=True):
+        row[: 2 * len(pairs) + 1] = [len(pairs), *itertools.chain(*pairs)]
+    return table
 
 
 @helper
 def middle_values(slots: Array, side: int, networks: Array) -> tuple[Vector, Vector]:
-    """The value below the median, and the median, of the first `side²` slots, which are reordered."""
-    network = networks[side // 2]
-    for i in range(network[0]):
-        order(slots, network[np.uintp(2 * i + 1)], network[np.uintp(2 * i + 2)])
+    """The value below the median, and the median, of the first `side²` slots, which are overwritten."""
+    if side == 3:
+        _middle_of_3x3(slots)
+    elif side == 5:
+        _middle_of_5x5(slots)
+    elif side == 7:
+        _middle_of_7x7(slots)
+    elif side == 9:
+        _middle_of_9x9(slots)
+    else:  # Larger networks would take too long to compile.
+        network = networks[side // 2]
+        for i in range(network[0]):
+            low, high = network[np.uintp(2 * i + 1)], network[np.uintp(2 * i + 2)]
+            a, b = load(slots, (low, 0)), load(slots, (high, 0))
+            store(slots, (low, 0), minimum(a, b))
+            store(slots, (high, 0), maximum(a, b))
     middle = side * side // 2
     return load(slots, (middle - 1, 0)), load(slots, (middle, 0))
 

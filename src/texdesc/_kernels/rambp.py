@@ -13,7 +13,6 @@ from .simd import (
     full,
     limits,
     load,
-    load_clipped,
     scratch,
     store,
     store_clipped,
@@ -48,13 +47,13 @@ def patch_medians(
 ) -> None:
     """Each position's patch median, threshold and window size, from tiles with a margin of `max_side // 2`.
 
-    The rows of `out` are whole vectors.
+    The rows of `out` are at least as long as those of the tiles, less the margins.
     """
     medians, thresholds, sizes = out
     margin = max_side // 2
     slots = scratch(max_side * max_side, LANES, tile)
     for y in range(medians.shape[0]):
-        for x in range(0, medians.shape[1], LANES):
+        for x in range(0, tile.shape[1] - 2 * margin, LANES):
             median, size = full(0, medians), full(0, sizes)
             for side in range(3, max_side + 1, 2):
                 count = count_window(clean, y + margin, x + margin, side)
@@ -91,16 +90,14 @@ def compare_patches(
     medians, thresholds, sizes = patches
     for y in range(codes.shape[0]):
         for x in range(0, codes.shape[1], LANES):
-            threshold = load_clipped(thresholds, (y + margin, x + margin))
+            threshold = load(thresholds, (y + margin, x + margin))
             threshold += slack(threshold, tie)
-            size = load_clipped(sizes, (y + margin, x + margin))
+            size = load(sizes, (y + margin, x + margin))
             code = full(0, codes)
             for j in range(len(rings)):
                 chosen = (size == 2 * j + 1) | (len(rings) == 1)
                 if any_lane(chosen):
                     for i in range(8):
-                        neighbour = load_clipped(
-                            medians, (y + margin + rings[j, i, 0], x + margin + rings[j, i, 1])
-                        )
+                        neighbour = load(medians, (y + margin + rings[j, i, 0], x + margin + rings[j, i, 1]))
                         code = where(chosen & (neighbour > threshold), code | (1 << i), code)
             store_clipped(codes, (y, x), code if matlab else ~code)

@@ -6,6 +6,7 @@ scalars, it never widens by itself. LLVM splits a vector into whatever registers
 operation is reordered or fused, so the results are the same everywhere.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -47,6 +48,16 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     full_name = f"llvm.{name}.v{args[0].type.count}{element}"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args)
+
+
+def _slice(builder: Any, vector: Any, start: int, lanes: int) -> Any:
+    return builder.shuffle_vector(
+        vector, vector, ir.VectorType(_INT32, lanes)(list(range(start, start + lanes)))
+    )
+
+
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _INT64)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
@@ -109,13 +120,10 @@ def _instruction(for_integers: str, for_floats: str = "") -> Callable[..., Any]:
     )
 
 
-def _comparison(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
-        if vector.is_float:
-            return builder.fcmp_ordered(symbol, a, b)
-        return (builder.icmp_signed if vector.is_signed else builder.icmp_unsigned)(symbol, a, b)
-
-    return emit
+def emit_comparison(symbol: str, builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
+    if vector.is_float:
+        return builder.fcmp_ordered(symbol, a, b)
+    return (builder.icmp_signed if vector.is_signed else builder.icmp_unsigned)(symbol, a, b)
 
 
 for _name, _emit in {
@@ -133,7 +141,7 @@ for _name, _emit in {
     _define(getattr(operator, f"__i{_name}__"), _emit)
 
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _define(getattr(operator, _name), _comparison(_symbol), gives_mask=True)
+    _define(getattr(operator, _name), functools.partial(emit_comparison, _symbol), gives_mask=True)
 
 
 @type_callable(operator.invert)
@@ -159,7 +167,7 @@ def excess(a: Vector, b: Vector) -> Vector:
 
 
 def _choose(symbol: str) -> Callable[..., Any]:
-    return lambda builder, vector, a, b: builder.select(_comparison(symbol)(builder, vector, a, b), a, b)
+    return lambda builder, vector, a, b: builder.select(emit_comparison(symbol, builder, vector, a, b), a, b)
 
 
 _define(minimum, _choose("<"))
@@ -253,11 +261,7 @@ def is_float(_typing: Any, like: Any) -> Any:
 @intrinsic
 def to_bits(_typing: Any, mask: Any) -> Any:
     """A mask as a `uint64`, with lane 0 in the lowest bit."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), _INT64)
-
-    return types.uint64(mask), emit
+    return types.uint64(mask), lambda _, builder, __, args: _bits(builder, args[0])
 
 
 @intrinsic(prefer_literal=True)
@@ -279,29 +283,13 @@ def any_lane(_typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def compress(_typing: Any, vector: Any, mask: Any) -> Any:
-    """The chosen lanes moved to the front, with anything after them, and their number."""
-    pair = types.Tuple((vector, types.intp))
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        packed = _call(
-            builder, "experimental.vector.compress", args[0].type, *args, args[0].type(ir.Undefined)
-        )
-        count = builder.ctpop(builder.zext(builder.bitcast(args[1], ir.IntType(mask.lanes)), _INT64))
-        return context.make_tuple(builder, pair, [packed, count])
-
-    return pair(vector, mask), emit
-
-
-@intrinsic
 def total(_typing: Any, vector: Any) -> Any:
     """The sum of a float vector's lanes, taken by halves."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         sums = args[0]
         while (half := sums.type.count // 2) > 0:
-            picks = (ir.VectorType(_INT32, half)(list(range(start, start + half))) for start in (0, half))
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
+            sums = builder.fadd(_slice(builder, sums, 0, half), _slice(builder, sums, half, half))
         return builder.extract_element(sums, _INT32(0))
 
     return vector.dtype(vector), emit
@@ -381,6 +369,39 @@ def _define_store(*, clipped: bool) -> Any:
 store = _define_store(clipped=False)
 #: As `store`, but lanes past the end of the row are dropped.
 store_clipped = _define_store(clipped=True)
+
+
+@intrinsic
+def store_chosen(_typing: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
+    """Write the chosen lanes one after another, and return their number. The whole vector must fit in the row."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, _ = _locate(context, builder, signature, args, vector.lanes)
+        values, chosen = args[2:]
+        if "+avx512f" in context.codegen().magic_tuple()[2]:
+            count = _INT64(0)
+            for start in range(0, vector.lanes, 16):  # The most that every such CPU compresses in one step.
+                some, mask = (_slice(builder, whole, start, 16) for whole in (values, chosen))
+                packed = _call(
+                    builder, "experimental.vector.compress", some.type, some, mask, some.type(ir.Undefined)
+                )
+                builder.store(
+                    packed, builder.bitcast(builder.gep(address, [count]), some.type.as_pointer()), align=1
+                )
+                count = builder.add(count, builder.ctpop(_bits(builder, mask)))
+            return count
+        # Without that instruction, LLVM's own expansion is several times slower than walking the set bits.
+        lanes = builder.bitcast(cgutils.alloca_once_value(builder, values), address.type)
+        remaining = cgutils.alloca_once_value(builder, _bits(builder, chosen))
+        count = builder.ctpop(builder.load(remaining))
+        with cgutils.for_range(builder, count) as loop:
+            bits = builder.load(remaining)
+            lane = builder.load(builder.gep(lanes, [builder.cttz(bits, cgutils.true_bit)]))
+            builder.store(lane, builder.gep(address, [loop.index]))
+            builder.store(builder.and_(bits, builder.sub(bits, _INT64(1))), remaining)
+        return count
+
+    return types.intp(array, index, vector, mask), emit
 
 
 @intrinsic

@@ -1,6 +1,5 @@
 """The robust descriptor: repair, denoise, balance the scales, then count rotation-invariant structure."""
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,15 +13,13 @@ from ..._regions import Region
 from ..._validation import Array, check_image
 from ..base import Descriptor, Histogram
 from . import parts
-from .canvas import Canvas
+from .canvas import Canvas, Moments
 from .repair import repair, standardise
 from .spectra import remove_white_noise
 
-_BAND_SIGMAS = (0.0, 1.0, 2.0, 4.0)
-
 
 class Part(NamedTuple):
-    measure: Callable[[Canvas, Array, float], tuple[Array, ...] | Array]
+    measure: Callable[[Canvas, Array, float, Moments], tuple[Array, ...] | Array]
     balanced: bool  # Whether it sees the copy with balanced bands, or the plain one.
     sigma: float
     weight: float
@@ -42,8 +39,8 @@ PARTS = (
 _HISTOGRAMS = [Histogram(parts.SIZES[part.measure], 0, part.weight) for part in PARTS]
 
 
-def balance_bands(canvas: Canvas, scales: list[Array]) -> Array:
-    """The sum of the differences between successive scales, each brought to the same contrast.
+def _balancing_factors(canvas: Canvas, scales: tuple[Array, ...]) -> Array:
+    """The factors that add up the bands between successive scales, each at the same contrast.
 
     Blur weakens each band by its own factor and does little else, so this undoes it.
     """
@@ -51,7 +48,7 @@ def balance_bands(canvas: Canvas, scales: list[Array]) -> Array:
         [canvas.moments(finer, coarser).power for finer, coarser in itertools.pairwise(scales)]
     )
     gains = 1 / (contrasts + parts.FLAT * contrasts.max() + 1e-6)
-    return canvas.combine(tuple(scales), np.append(gains, 0) - np.append(0, gains))
+    return np.append(gains, 0) - np.append(0, gains)
 
 
 @dataclass
@@ -69,16 +66,14 @@ class Robust(Descriptor):
         self, pixels: Pixels, region: Region, workers: int | None
     ) -> Iterator[tuple[Array, ...] | Array]:
         canvas = Canvas(region, workers)
-        plain = {0.0: remove_white_noise(canvas, *repair(canvas, standardise(pixels.values).values))}
-        plain |= {sigma: canvas.smooth(plain[0], sigma) for sigma in _BAND_SIGMAS[1:]}
-        balanced = functools.lru_cache(1)(
-            functools.partial(canvas.smooth, balance_bands(canvas, [*plain.values()]))
-        )
-        del plain[0], plain[1]  # Only the balance needed them.
-        for part in PARTS:
-            yield part.measure(
-                canvas, balanced(part.sigma) if part.balanced else plain[part.sigma], part.sigma
-            )
+        plane = remove_white_noise(canvas, *repair(canvas, standardise(pixels.values).values))
+        plain = {sigma: canvas.smooth(plane, sigma, canvas.empty()) for sigma in (2.0, 4.0)}
+        scales = (plane, canvas.smooth(plane, 1.0, canvas.spare), plain[2], plain[4])
+        balanced = canvas.combine(scales, _balancing_factors(canvas, scales), out=plane)
+        for (is_balanced, sigma), group in itertools.groupby(PARTS, lambda part: (part.balanced, part.sigma)):
+            smoothed = canvas.smooth(balanced, sigma, canvas.spare) if is_balanced else plain[sigma]
+            moments = canvas.moments(smoothed)
+            yield from (part.measure(canvas, smoothed, sigma, moments) for part in group)
 
 
 def restore(image: ArrayLike, *, workers: int | None = None) -> Array:

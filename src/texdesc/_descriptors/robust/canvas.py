@@ -9,8 +9,9 @@ import numpy as np
 
 from ..._kernels import planes
 from ..._kernels.jets import MARGIN
-from ..._kernels.windows import CONSTANT
+from ..._kernels.windows import CONSTANT, SYMMETRIC, extract
 from ..._parallel import count_workers, run_all
+from ..._pixels import read_only
 from ..._regions import Region
 from ..._tiles import Block, map_blocks, round_up
 from ..._validation import Array
@@ -56,12 +57,18 @@ class Canvas:
         selected = np.ones(region.shape, np.uint8) if region.mask is None else region.mask
         self.inside, self.n_inside = self.area.tile(selected, MARGIN, CONSTANT), region.size(0)
         self._n_workers = count_workers(workers, selected.size / 2)
+        #: A plane for passing results. Fresh memory costs more than the filters that fill it.
+        self.spare = self.empty()
 
     def plane(self, image: Array) -> Array:
-        return self.area.tile(image, MARGIN)
+        extract(read_only(image), -MARGIN, -MARGIN, SYMMETRIC, plane := self.empty())
+        return plane
 
     def empty(self) -> Array:
-        return np.empty(self.inside.shape, np.float32)
+        """A new plane whose rows start on cache lines, so that no vector straddles two."""
+        memory = np.empty(self.inside.size + planes.WIDTH, np.float32)
+        skip = -memory.__array_interface__["data"][0] % 64 // 4
+        return memory[skip : skip + self.inside.size].reshape(self.inside.shape)
 
     def run(self, kernel: Callable[..., Any], *args: Any, margin: int = MARGIN) -> list[Any]:
         """Call a kernel on bands of rows, less `margin` at each end. No band depends on the workers."""
@@ -79,15 +86,15 @@ class Canvas:
     def moments(self, plane: Array, minus: Array | None = None) -> Moments:
         return Moments(*self.means(planes.moments, plane, minus))
 
-    def convolve(self, plane: Array, taps: Array) -> Array:
-        self.run(_convolve_rows, plane, taps, out := self.empty(), margin=0)
+    def convolve(self, plane: Array, taps: Array, out: Array) -> Array:
+        self.run(_convolve_rows, plane, taps, out, margin=0)
         return out
 
-    def smooth(self, plane: Array, sigma: float) -> Array:
-        return self.convolve(plane, gaussian_taps(sigma))
+    def smooth(self, plane: Array, sigma: float, out: Array) -> Array:
+        return self.convolve(plane, gaussian_taps(sigma), out)
 
-    def combine(self, terms: tuple[Array, ...], factors: Array) -> Array:
-        self.run(planes.combine, terms, factors.astype(np.float32), out := self.empty(), margin=0)
+    def combine(self, terms: tuple[Array, ...], factors: Array, out: Array) -> Array:
+        self.run(planes.combine, terms, factors.astype(np.float32), out, margin=0)
         return out
 
     def map_patches(self, function: Callable[..., Array], *images: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The measurements that make up the robust vector. Each takes a plane that was smoothed at `sigma`."""
+"""The measurements in the robust vector. Each takes a plane that was smoothed at `sigma`, and its moments."""
 
 import functools
 
@@ -20,15 +20,15 @@ def _floor(moments: Moments) -> float:
     return FLAT * moments.spread + 1e-9
 
 
-def strength(canvas: Canvas, plane: Array, sigma: float) -> tuple[Array, ...]:
-    moments, codes = canvas.moments(plane), canvas.area.empty(np.uint8)
+def strength(canvas: Canvas, plane: Array, sigma: float, moments: Moments) -> tuple[Array, ...]:
+    codes = canvas.area.empty(np.uint8)
     means = (*canvas.means(jets.strength_sums, plane), moments.mean)
     canvas.run(jets.strength_codes, plane, sigma, means, _floor(moments), codes)
     return (codes,)
 
 
-def structure(canvas: Canvas, plane: Array, sigma: float) -> tuple[Array, ...]:
-    moments, codes = canvas.moments(plane), canvas.area.empty(np.uint8)
+def structure(canvas: Canvas, plane: Array, sigma: float, moments: Moments) -> tuple[Array, ...]:
+    codes = canvas.area.empty(np.uint8)
     canvas.run(jets.structure_codes, plane, sigma, moments.mean, moments.spread, _floor(moments), codes)
     return (codes,)
 
@@ -40,9 +40,9 @@ def _ring(radius: int) -> Ring:
     return ring._replace(weights=ring.weights.astype(np.float32))
 
 
-def rings(canvas: Canvas, plane: Array, sigma: float) -> tuple[Array, ...]:
+def rings(canvas: Canvas, plane: Array, sigma: float, moments: Moments) -> tuple[Array, ...]:
     """MRELBP's three codes, on rings at about 3σ and 1.5σ."""
-    radius, moments = int(3 * sigma), canvas.moments(plane)
+    radius = int(3 * sigma)
     neighbors, radial = canvas.area.empty(np.uint8), canvas.area.empty(np.uint8)
 
     def encode_rows(start: int, stop: int) -> None:
@@ -65,11 +65,11 @@ def _directions(canvas: Canvas, plane: Array, *, of_curvature: bool) -> Array:
     return np.concatenate([strengths, 1 - strengths])
 
 
-def edge_directions(canvas: Canvas, plane: Array, _sigma: float) -> Array:
+def edge_directions(canvas: Canvas, plane: Array, _sigma: float, _moments: Moments) -> Array:
     return _directions(canvas, plane, of_curvature=False)
 
 
-def ridge_directions(canvas: Canvas, plane: Array, _sigma: float) -> Array:
+def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _moments: Moments) -> Array:
     return _directions(canvas, plane, of_curvature=True)
 
 

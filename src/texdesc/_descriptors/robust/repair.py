@@ -62,8 +62,8 @@ def repair(canvas: Canvas, image: Array) -> tuple[Array, Array]:
         low, high = float(image.min()), float(image.max())
     plane, span = canvas.plane(image), high - low
 
-    canvas.run(impulses.spikes, plane, 0.1 * span, 4.0, spikes := canvas.empty())
-    if canvas.moments(spikes).power > _LEAST_SPIKE_SHARE * canvas.moments(plane).spread ** 2:
+    canvas.run(impulses.spikes, plane, 0.1 * span, 4.0, canvas.spare)
+    if canvas.moments(canvas.spare).power > _LEAST_SPIKE_SHARE * canvas.moments(plane).spread ** 2:
         trusted = np.ones(image.shape, np.uint8) if kept is None else kept
         image = canvas.map_patches(functools.partial(_discount_outliers, span=span), image, trusted)
         plane = canvas.plane(image)
