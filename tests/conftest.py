@@ -4,11 +4,11 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
+import samples
 from hypothesis import settings
 from PIL import Image
 from skimage import data
 
-import samples
 from texdesc import datasets
 
 matplotlib.use("Agg")

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import samples
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-import samples
 from texdesc import describe, describe_many
 
 IMAGES = [samples.GRAVEL[i : i + 100 + i, : 200 - i] for i in range(90)]

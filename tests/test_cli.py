@@ -4,11 +4,11 @@ import sys
 
 import numpy as np
 import pytest
+import samples
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-import samples
 from texdesc import Gallery, describe, read_image
 from texdesc._degradations import DEGRADATIONS
 from texdesc._descriptors import DESCRIPTORS

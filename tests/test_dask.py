@@ -1,12 +1,12 @@
 import dask.array as da
 import numpy as np
 import pytest
+import samples
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-import samples
 import texdesc
 from texdesc import dask as lazy
 

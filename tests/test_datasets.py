@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+import samples
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-import samples
 from texdesc import datasets, read_image
 
 

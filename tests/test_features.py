@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import distance_transform_edt
 from skimage import data
 
-import samples
 from texdesc import describe, describe_many, describe_regions, histogram, knn_classify, lbp, n_features, rambp
 from texdesc._descriptors import DESCRIPTORS
 from texdesc._regions import mirror_outside

@@ -4,12 +4,12 @@ import zlib
 import imagecodecs
 import numpy as np
 import pytest
+import samples
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from skimage.color import rgb2gray
 
-import samples
 from texdesc.io import find_images, read_image, read_mask
 
 GREY = samples.GRAVEL[:40, :56]

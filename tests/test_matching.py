@@ -1,10 +1,10 @@
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-import naive
 from texdesc import chi2_distance, knn_classify, precision_recall, retrieve
 
 

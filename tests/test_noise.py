@@ -2,10 +2,10 @@ import functools
 
 import numpy as np
 import pytest
+import samples
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter
 
-import samples
 from texdesc import noise
 
 GREY = np.full((300, 300), 100, np.uint8)

@@ -2,9 +2,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import samples
 from numpy.testing import assert_array_equal
 
-import samples
 from texdesc import bdnd, evaluate, plot, rambp
 from texdesc.datasets import load_demo
 

@@ -25,6 +25,21 @@ class Matches(NamedTuple):
     indices: Array
 
 
+def _check_histograms(array: Array, name: str) -> float:
+    """The greatest value. None may be negative, NaN or infinite."""
+    if array.dtype in (np.float32, np.float64):
+        # Read as unsigned integers, all of those exceed every valid float, so one pass finds them too.
+        high = array.view(f"u{array.itemsize}").max().view(array.dtype)
+        if 0 < high < np.inf:
+            return float(high)
+    low, high = finite_range(array, name)
+    if low < 0:
+        raise ValueError(
+            f"{name} has negative values, but χ² compares histograms. Do not centre the features."
+        )
+    return float(high)
+
+
 class Comparison:
     """Two checked sets of vectors, whose distances are computed a block at a time."""
 
@@ -47,12 +62,7 @@ class Comparison:
             raise ValueError(
                 f"{name} must be one vector, or a row for each, but has shape {array.shape}. Reshape it."
             )
-        low, high = finite_range(array, name)
-        if low < 0:
-            raise ValueError(
-                f"{name} has negative values, but χ² compares histograms. Do not centre the features."
-            )
-        return array.reshape(-1, array.shape[-1]), array.ndim == 1, float(high)
+        return array.reshape(-1, array.shape[-1]), array.ndim == 1, _check_histograms(array, name)
 
     def _pack(self, rows: Array, lanes: int) -> Array:
         packed = np.empty((round_up(len(rows), lanes) // lanes, self.n_bins, lanes))

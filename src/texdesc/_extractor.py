@@ -1,11 +1,13 @@
 """From one image to its feature vector, for any descriptor: masks, cells and channels."""
 
+import functools
 import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._descriptors import make_descriptor
 from ._descriptors.base import Descriptor
 from ._kernels.counting import normalise
 from ._parallel import count_workers, run_all
@@ -126,3 +128,19 @@ class Extractor:
         first_cell = region.interior if cell_size is None else lambda _border: Block(0, 0, *cell_size)
         self.descriptor.count(image, region, first_cell, grid, workers)
         return self.normalised(grid)
+
+
+def make_extractor(
+    name: str, params: dict[str, Any], cell_size: Any = None, channel_axis: Any = None
+) -> Extractor:
+    """An extractor, remembered if its arguments are plain, since checking them takes as long as a small image."""
+    is_plain = all(type(value) in _PLAIN_TYPES for value in (name, cell_size, channel_axis, *params.values()))
+    return (_remembered if is_plain else _remembered.__wrapped__)(name, cell_size, channel_axis, **params)
+
+
+_PLAIN_TYPES = frozenset([str, int, float, type(None)])
+
+
+@functools.lru_cache(maxsize=64)
+def _remembered(name: str, cell_size: Any, channel_axis: Any, /, **params: Any) -> Extractor:
+    return Extractor(make_descriptor(name, params), cell_size, channel_axis)

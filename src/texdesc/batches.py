@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._descriptors import make_descriptor
-from ._extractor import Extractor
+from ._extractor import Extractor, make_extractor
 from ._parallel import count_workers, ordered_map
 from ._progress import progress_bar
 from ._sources import blaming, is_path, load_image, load_mask, source_name
@@ -81,7 +80,7 @@ def describe_many(
     >>> describe_many([brick(), grass()[:100]], "rambp").shape
     (2, 256)
     """
-    extractor = Extractor(make_descriptor(descriptor, params), cell_size, channel_axis)
+    extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     _refuse_single_image(images, channel_axis)
     n_workers = _EXECUTOR_WORKERS if executor and workers is None else count_workers(workers)
     chunks = _chunks(_items(images, masks))

@@ -10,7 +10,7 @@ from ._descriptors import make_descriptor
 from ._descriptors.lbp import lbp
 from ._descriptors.mbp import ambp, mbp
 from ._descriptors.rambp import bdnd, rambp
-from ._extractor import Extractor, empty_grid, grid_shape
+from ._extractor import Extractor, empty_grid, grid_shape, make_extractor
 from ._extras import needs_extra
 from ._regions import Region
 from ._tiles import Block, round_up
@@ -90,7 +90,7 @@ def describe(
     >>> describe(da.zeros((3000, 3000), dtype=np.uint8, chunks=1000), "lbp", method="uniform").compute()
     array([0., 0., 0., 0., 0., 0., 0., 0., 1., 0.])
     """
-    extractor = Extractor(make_descriptor(descriptor, params), cell_size, channel_axis)
+    extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     isolated = extractor.descriptor.isolates_cells
     if extractor.descriptor.reach is None and not (isolated and extractor.cell_size):
         raise ValueError(

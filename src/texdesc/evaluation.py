@@ -9,8 +9,7 @@ import numpy as np
 
 from ._comparison import Comparison, elect, nearest_columns
 from ._degradations import DEGRADATIONS, Degradation
-from ._descriptors import make_descriptor
-from ._extractor import Extractor
+from ._extractor import make_extractor
 from ._labels import label_codes
 from ._parallel import count_workers, run_all
 from ._progress import progress_bar
@@ -186,7 +185,7 @@ def _method(spec: Any, label: str | None, color: bool) -> _Method:
             label or name, name, {}, lambda image, mask: function(image, *(() if mask is None else (mask,)))
         )
     name, params = spec if _is_pair(spec) else (spec, {})
-    extractor = Extractor(make_descriptor(name, dict(params)), None, -1 if color else None)
+    extractor = make_extractor(name, dict(params), None, -1 if color else None)
     spelt_out = f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})" if params else name
     return _Method(label or spelt_out, name, dict(params), lambda image, mask: extractor(image, mask, 1))
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._descriptors import make_descriptor
-from ._extractor import Extractor, check_cell_size, empty_grid
+from ._extractor import check_cell_size, empty_grid, make_extractor
 from ._kernels.counting import normalise
 from ._parallel import count_workers, run_all
 from ._regions import Region
@@ -117,7 +116,7 @@ def describe(
     >>> describe(gravel(), "rambp", cell_size=128).shape
     (4, 4, 256)
     """
-    return Extractor(make_descriptor(descriptor, params), cell_size, channel_axis)(image, mask, workers)
+    return make_extractor(descriptor, params, cell_size, channel_axis)(image, mask, workers)
 
 
 def describe_regions(
@@ -155,7 +154,7 @@ def describe_regions(
     >>> labels.tolist(), features.shape
     ([3, 7], (2, 256))
     """
-    extractor = Extractor(make_descriptor(descriptor, params), None, channel_axis)
+    extractor = make_extractor(descriptor, params, None, channel_axis)
     channels = extractor.channels(image)
     label_map = check_shape(label_image, channels[0].shape, "label_image")
     if label_map.dtype.kind == "f":
@@ -211,4 +210,4 @@ def n_features(descriptor: str = "robust", **params: Any) -> int:
     >>> n_features("lbp", n_points=8, method="nri_uniform")
     59
     """
-    return Extractor(make_descriptor(descriptor, params)).n_bins
+    return make_extractor(descriptor, params).n_bins

@@ -50,9 +50,10 @@ def salt_and_pepper(
     array, (low, high) = _check(image, value_range)
     density = check_number(density, "density", 0, 1)
     draws = _generator(rng).random(array.shape, np.float32)
-    # Arithmetic and a look-up, because a random mask defeats the branch prediction of np.where.
-    outcome = (draws < density).view(np.uint8) + (draws < density / 2).view(np.uint8)
-    return _replace(array, outcome > 0, np.array([low, high, low], array.dtype).take(outcome))
+    hit, pepper = draws < density, draws < density / 2
+    # Arithmetic, because a random mask defeats the branch prediction of np.where.
+    noisy = array * ~hit + array.dtype.type(low) * pepper + array.dtype.type(high) * (hit ^ pepper)
+    return np.asarray(noisy, array.dtype)
 
 
 def random_impulse(
@@ -217,7 +218,3 @@ def _generator(rng: Seed) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         raise type(error)(f"rng must be a non-negative integer or a numpy Generator, not {rng!r}.") from error
-
-
-def _replace(array: Array, hit: Array, values: Array) -> Array:
-    return (array * ~hit + values * hit).astype(array.dtype, copy=False)

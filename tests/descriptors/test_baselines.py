@@ -1,11 +1,11 @@
+import naive
 import numpy as np
 import pytest
+import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-import naive
-import samples
 from texdesc import ambp, brint, clbp, describe, histogram, mbp, mrelbp, n_features
 
 

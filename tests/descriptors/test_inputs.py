@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 import pytest
+import samples
 from numpy.testing import assert_array_equal
 from skimage.util import img_as_float, img_as_float32, img_as_uint
 
-import samples
 import texdesc
 
 LOCAL = {

@@ -1,12 +1,12 @@
+import naive
 import numpy as np
 import pytest
+import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.feature import local_binary_pattern
 
-import naive
-import samples
 from texdesc import describe, lbp, n_features
 
 METHODS = ["default", "ror", "uniform", "nri_uniform"]

@@ -1,13 +1,13 @@
 from pathlib import Path
 
+import naive
 import numpy as np
 import pytest
+import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-import naive
-import samples
 from texdesc import adaptive_threshold, bdnd, binary_pattern, rambp
 
 FIGURE = np.array(

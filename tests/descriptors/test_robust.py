@@ -1,15 +1,15 @@
 from pathlib import Path
 
+import naive
 import numpy as np
 import pytest
+import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from skimage import data
 
-import naive
-import samples
 from texdesc import chi2_distance, describe, n_features, noise, restore
 from texdesc._descriptors.robust import Robust, parts
 from texdesc._descriptors.robust.canvas import Canvas

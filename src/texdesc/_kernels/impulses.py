@@ -1,7 +1,7 @@
 """Evidence of impulse noise."""
 
-from .jit import kernel
 from .jets import MARGIN
+from .jit import kernel
 from .median import count_window, gather_window, sort_nine
 from .simd import LANES, Array, absolute, load, scratch, store, store_clipped, where
 

@@ -1,0 +1,1 @@
+"""Benchmarks: `suite` for asv, `compare` for ratios to the peers, and `results` for accuracy."""

@@ -1,0 +1,353 @@
+"""Print texdesc's speed as a ratio to its peers, timed in the same run.
+
+python -m benchmarks.compare [SECTION...]
+"""
+
+import os
+import platform
+import sys
+import time
+from importlib.metadata import version
+
+import llvmlite.binding
+import numba
+import numpy as np
+from skimage.util import img_as_float, img_as_uint
+
+import texdesc
+from texdesc.sklearn import Chi2Classifier, TextureFeatures
+
+from . import peers
+from .markdown import table
+from .suite import collections, footprint, images
+from .suite.inputs import (
+    CALLS,
+    CONTENTS,
+    DESCRIPTORS,
+    DTYPES,
+    SIZES,
+    make_histograms,
+    make_image,
+    make_patches,
+)
+
+
+def seconds(call, *args, **options):
+    """The least time of as many calls as fit in a quarter of a second. A quick call runs at least three times."""
+    times = []
+    while sum(times[1:]) < 0.25 or len(times) < (3 if times[-1] < 0.5 else 2):
+        start = time.perf_counter()
+        call(*args, **options)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def times(ratio):
+    return f"{ratio:.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:.2f}×"
+
+
+def beside_lbp(label, inputs, calls):
+    """Each call on each image, beside scikit-image's LBP (8,1) on the same image."""
+    columns = []
+    for make in inputs.values():
+        peer = seconds(peers.skimage_lbp, image := make())
+        ratios = [times(peer / seconds(call, image)) for call in calls.values()]
+        columns.append([f"{peer / image.size * 1e9:.0f} ns a pixel", *ratios])
+    return table([label, *inputs], zip(["scikit-image's LBP", *calls], *columns, strict=True))
+
+
+HEADLINE = {name: CALLS[name] for name in ("rambp", "lbp", "describe, robust")}
+
+
+def sizes():
+    """Every function, by size
+
+    An 8-bit texture."""
+    return beside_lbp("call", {f"{side}²": lambda side=side: make_image(side) for side in SIZES}, CALLS)
+
+
+def contents():
+    """By content
+
+    8-bit, 512²."""
+    return beside_lbp("call", {name: lambda name=name: make_image(512, name) for name in CONTENTS}, HEADLINE)
+
+
+def dtypes():
+    """By dtype
+
+    A 512² texture. The last two columns are the 8-bit image, converted."""
+    inputs = {name: lambda name=name: make_image(512, "texture", name) for name in DTYPES}
+    inputs |= {
+        convert.__name__: lambda convert=convert: convert(make_image(512))
+        for convert in (img_as_uint, img_as_float)
+    }
+    return beside_lbp(
+        "call",
+        inputs,
+        HEADLINE | {f"describe, {name}": CALLS[f"describe, {name}"] for name in DESCRIPTORS[3:]},
+    )
+
+
+def windows():
+    """By `max_window`
+
+    8-bit, 512²."""
+    calls = {
+        f"rambp, max_window={side}": lambda image, side=side: texdesc.rambp(image, max_window=side, workers=1)
+        for side in range(3, 12, 2)
+    }
+    return beside_lbp(
+        "call",
+        {name: lambda name=name: make_image(512, name) for name in ("texture", "50% noise", "90% noise")},
+        calls,
+    )
+
+
+def lbp():
+    """LBP beside the same call
+
+    `lbp` beside scikit-image with the same arguments, on a 512² texture. Then `describe(image, "lbp")` beside each
+    peer's histogram of LBP (8,1): the least ratio over every content and dtype, or at 4096² over 8-bit and
+    float64 textures."""
+    rings, methods = images.LbpRings.params
+    rows = []
+    for ring, dtype in ((ring, dtype) for ring in rings for dtype in ("8-bit", "float64")):
+        image = make_image(512, "texture", dtype)
+        ratios = [
+            seconds(peers.skimage_lbp, image, *ring, m) / seconds(texdesc.lbp, image, *ring, m, workers=1)
+            for m in methods
+        ]
+        rows.append([f"{ring}, {dtype}", *map(times, ratios)])
+    worst = []
+    for side in SIZES:
+        grid = (
+            [(c, d) for c in CONTENTS for d in DTYPES]
+            if side < 4096
+            else [("texture", "8-bit"), ("texture", "float64")]
+        )
+        ratios = []
+        for cell in grid:
+            ours = seconds(CALLS["describe, lbp"], image := make_image(side, *cell))
+            ratios.append([seconds(peer, image) / ours for peer in peers.LBP_HISTOGRAMS.values()])
+        worst.append([f"{side}²", *map(times, np.min(ratios, axis=0))])
+    return table(["ring", *methods], rows) + "\n" + table(["size", *peers.LBP_HISTOGRAMS], worst)
+
+
+def chi2():
+    """χ² beside scikit-learn's `additive_chi2_kernel`"""
+    rows = []
+    for n, m, n_bins in [
+        (1, 1, 256),
+        (32, 32, 256),
+        (1, 100_000, 256),
+        (1000, 1000, 10),
+        (1000, 1000, 256),
+        (1000, 1000, 1216),
+    ]:
+        pairs = [
+            (make_histograms(n, n_bins).astype(t), make_histograms(m, n_bins, 1).astype(t))
+            for t in ("f8", "f4")
+        ]
+        ratios = [
+            seconds(peers.sklearn_chi2, *pair) / seconds(texdesc.chi2_distance, *pair, workers=1)
+            for pair in pairs
+        ]
+        rows.append([f"{n:,} × {m:,} × {n_bins}", *map(times, ratios)])
+    return table(["X × Y × bins", "float64", "float32"], rows)
+
+
+def noise():
+    """Noise beside scikit-image's `random_noise`
+
+    8-bit, 512²."""
+    image = make_image(512)
+    ratios = {
+        name: seconds(peer, image, 0.3) / seconds(getattr(texdesc.noise, name), image, 0.3)
+        for name, peer in peers.NOISE.items()
+    }
+    return table(["function", "ratio"], [[name, times(ratio)] for name, ratio in ratios.items()])
+
+
+def regions():
+    """Masks, regions and cells
+
+    The time as a multiple of plain `describe` on the same 512² image: one disc, 64 discs, 64 cells, 3 channels."""
+    uses, rows = images.Regions.params[1], []
+    for name in DESCRIPTORS:
+        plain = seconds(CALLS[f"describe, {name}"], make_image(512))
+        rows.append([name, *(times(seconds(images.Regions().prepare(name, use)) / plain) for use in uses)])
+    return table(["descriptor", *uses], rows)
+
+
+def overheads():
+    """Small images, batches and cores
+
+    The fixed cost is the time of `describe` on the smallest image that all descriptors take, 19². Patches are
+    32², through `describe_many`, as a multiple of the time a pixel at 2048². The estimator is `TextureFeatures`
+    as a multiple of `describe_many`. Two cores are the gain on one 2048² image, and on a batch of 128² images."""
+    large, small, medium, rows = make_image(2048), make_patches(512, 32), make_patches(256, 128), []
+    for name in DESCRIPTORS:
+        call = CALLS[f"describe, {name}"]
+        one_core, batch = seconds(call, large), seconds(texdesc.describe_many, medium, name, workers=1)
+        ratios = [
+            seconds(texdesc.describe_many, small, name, workers=1) / np.size(small) / (one_core / large.size),
+            seconds(TextureFeatures(name, workers=1).fit_transform, medium) / batch,
+            one_core / seconds(call, large, 2),
+            batch / seconds(texdesc.describe_many, medium, name, workers=2),
+        ]
+        rows.append(
+            [
+                name,
+                f"{seconds(call, large[:19, :19].copy()) * 1e6:.0f} µs",
+                *(f"{ratio:.2f}×" for ratio in ratios),
+            ]
+        )
+    return table(
+        ["descriptor", "fixed cost", "patches", "estimator", "two cores, image", "two cores, batch"], rows
+    )
+
+
+def workflows():
+    """Workflows"""
+    train, queries, labels = make_histograms(2000), make_histograms(1000, seed=1), np.arange(2000) % 24
+    estimator = seconds(lambda: Chi2Classifier(workers=1).fit(train, labels).predict(queries))
+    rows = [
+        [
+            "`Chi2Classifier`, as a multiple of `knn_classify`",
+            f"{estimator / seconds(texdesc.knn_classify, train, labels, queries, workers=1):.2f}×",
+        ]
+    ]
+    if "TEXDESC_DATA" in os.environ:
+        tc10 = texdesc.datasets.load_outex(os.environ["TEXDESC_DATA"] + "/Outex_TC_00010")
+        for name, levels in {
+            "salt_and_pepper": [0.05, 0.15, 0.3, 0.4, 0.5],
+            "gaussian_noise": [2, 5, 10, 15, 20],
+        }.items():
+            degraded = [
+                getattr(texdesc.noise, name)(image, level, rng=0)
+                for level in levels
+                for image in tc10.images[480:]
+            ]
+            whole = seconds(texdesc.evaluate, tc10, "rambp", {name: levels}, k=range(1, 22), workers=1)
+            ratio = whole / seconds(texdesc.describe_many, tc10.images[:480] + degraded, "rambp", workers=1)
+            rows.append(
+                [
+                    f"`evaluate` of RAMBP on TC10, 5 levels of {name} and 21 of k, as a multiple of describing",
+                    f"{ratio:.2f}×",
+                ]
+            )
+    suite = collections.Command()
+    for command in suite.params[0]:
+        files = "" if command in ("--help", "demo") else ", 200 files of 128², all cores"
+        rows.append([f"`texdesc {command}`{files}", f"{seconds(suite.prepare(command)):.2f} s"])
+    return table(["what", "time"], rows)
+
+
+def scaling():
+    """Ten times the work
+
+    Time and peak memory as multiples of those of the smaller job."""
+    queries = make_histograms(200)
+    jobs = {
+        f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()
+    }
+    jobs |= {
+        f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476))
+        for name, call in HEADLINE.items()
+    }
+    jobs["describe_many, 100 to 1000 images"] = (
+        lambda batch: texdesc.describe_many(batch, workers=1),
+        make_patches(100, 128),
+        make_patches(1000, 128),
+    )
+    jobs["retrieve, 10,000 to 100,000 vectors"] = (
+        lambda rows: texdesc.retrieve(rows, queries, 10, workers=1),
+        make_histograms(10_000),
+        make_histograms(100_000),
+    )
+    rows = []
+    for name, (call, *inputs) in jobs.items():
+        small, large = ((seconds(call, each), footprint.peak_bytes(lambda: call(each))) for each in inputs)  # noqa: B023
+        rows.append([name, times(large[0] / small[0]), times(large[1] / small[1])])
+    return table(["job", "time", "memory"], rows)
+
+
+def memory():
+    """Memory and start-up
+
+    Peak memory of `describe` beyond its input, on an 8192² 8-bit image. Start-up is a new interpreter that
+    imports texdesc and describes one image."""
+    rows = [
+        [
+            name,
+            f"{footprint.Memory().track_peak(f'describe, {name}'):.1f}",
+            *(
+                f"{footprint.StartUp().track_import_and_call(name, cache):.1f} s"
+                for cache in ("first ever", "cached")
+            ),
+        ]
+        for name in DESCRIPTORS
+    ]
+    extremes = [
+        [
+            "`retrieve`, 1000 queries in 100,000 vectors of 256 bins, beyond the inputs",
+            f"{footprint.track_retrieve_megabytes():.0f} MB",
+        ],
+        [
+            "`texdesc.dask.describe` with RAMBP on 30,000², the whole process",
+            f"{footprint.track_dask_megabytes():.0f} MB",
+        ],
+        [
+            "`rambp` and `histogram` on 46,592², past 2³¹ pixels, all cores",
+            f"{footprint.track_seconds_for_more_than_2_to_the_31_pixels():.0f} s",
+        ],
+    ]
+    return (
+        table(["descriptor", "bytes a pixel", "first start ever", "later starts"], rows)
+        + "\n"
+        + table(["extreme", "measured"], extremes)
+    )
+
+
+SECTIONS = [
+    sizes,
+    contents,
+    dtypes,
+    windows,
+    lbp,
+    chi2,
+    noise,
+    regions,
+    overheads,
+    workflows,
+    scaling,
+    memory,
+]
+
+
+def main(names):
+    known = {section.__name__: section for section in SECTIONS}
+    if unknown := set(names) - set(known):
+        sys.exit(f"Unknown sections {sorted(unknown)}. Choose from {', '.join(known)}.")
+    packages = ["numba", "numpy", "scikit-image", "scikit-learn", "opencv-contrib-python-headless", "mahotas"]
+    host = llvmlite.binding.get_host_cpu_name()
+    print(
+        f"CPU {host}, compiled for {numba.config.CPU_NAME or host}. Python {platform.python_version()},",
+        end=" ",
+    )
+    print(", ".join(f"{name} {version(name)}" for name in packages) + ".")
+    for section in (known[name] for name in names or known):
+        title, _, method = section.__doc__.partition("\n\n")
+        print(
+            f"\n### {title}\n",
+            *[" ".join(method.split()) + "\n"] * bool(method),
+            section(),
+            sep="\n",
+            end="",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
