@@ -20,16 +20,7 @@ from texdesc.sklearn import Chi2Classifier, TextureFeatures
 from . import peers
 from .markdown import table
 from .suite import collections, footprint, images
-from .suite.inputs import (
-    CALLS,
-    CONTENTS,
-    DESCRIPTORS,
-    DTYPES,
-    SIZES,
-    make_histograms,
-    make_image,
-    make_patches,
-)
+from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
 
 
 def seconds(call, *args, **options):
@@ -79,13 +70,10 @@ def dtypes():
     A 512² texture. The last two columns are the 8-bit image, converted."""
     inputs = {name: lambda name=name: make_image(512, "texture", name) for name in DTYPES}
     inputs |= {
-        convert.__name__: lambda convert=convert: convert(make_image(512))
-        for convert in (img_as_uint, img_as_float)
+        convert.__name__: lambda convert=convert: convert(make_image(512)) for convert in (img_as_uint, img_as_float)
     }
     return beside_lbp(
-        "call",
-        inputs,
-        HEADLINE | {f"describe, {name}": CALLS[f"describe, {name}"] for name in DESCRIPTORS[3:]},
+        "call", inputs, HEADLINE | {f"describe, {name}": CALLS[f"describe, {name}"] for name in DESCRIPTORS[3:]}
     )
 
 
@@ -98,9 +86,7 @@ def windows():
         for side in range(3, 12, 2)
     }
     return beside_lbp(
-        "call",
-        {name: lambda name=name: make_image(512, name) for name in ("texture", "50% noise", "90% noise")},
-        calls,
+        "call", {name: lambda name=name: make_image(512, name) for name in ("texture", "50% noise", "90% noise")}, calls
     )
 
 
@@ -145,13 +131,9 @@ def chi2():
         (1000, 1000, 256),
         (1000, 1000, 1216),
     ]:
-        pairs = [
-            (make_histograms(n, n_bins).astype(t), make_histograms(m, n_bins, 1).astype(t))
-            for t in ("f8", "f4")
-        ]
+        pairs = [(make_histograms(n, n_bins).astype(t), make_histograms(m, n_bins, 1).astype(t)) for t in ("f8", "f4")]
         ratios = [
-            seconds(peers.sklearn_chi2, *pair) / seconds(texdesc.chi2_distance, *pair, workers=1)
-            for pair in pairs
+            seconds(peers.sklearn_chi2, *pair) / seconds(texdesc.chi2_distance, *pair, workers=1) for pair in pairs
         ]
         rows.append([f"{n:,} × {m:,} × {n_bins}", *map(times, ratios)])
     return table(["X × Y × bins", "float64", "float32"], rows)
@@ -197,15 +179,9 @@ def overheads():
             batch / seconds(texdesc.describe_many, medium, name, workers=2),
         ]
         rows.append(
-            [
-                name,
-                f"{seconds(call, large[:19, :19].copy()) * 1e6:.0f} µs",
-                *(f"{ratio:.2f}×" for ratio in ratios),
-            ]
+            [name, f"{seconds(call, large[:19, :19].copy()) * 1e6:.0f} µs", *(f"{ratio:.2f}×" for ratio in ratios)]
         )
-    return table(
-        ["descriptor", "fixed cost", "patches", "estimator", "two cores, image", "two cores, batch"], rows
-    )
+    return table(["descriptor", "fixed cost", "patches", "estimator", "two cores, image", "two cores, batch"], rows)
 
 
 def workflows():
@@ -225,9 +201,7 @@ def workflows():
             "gaussian_noise": [2, 5, 10, 15, 20],
         }.items():
             degraded = [
-                getattr(texdesc.noise, name)(image, level, rng=0)
-                for level in levels
-                for image in tc10.images[480:]
+                getattr(texdesc.noise, name)(image, level, rng=0) for level in levels for image in tc10.images[480:]
             ]
             whole = seconds(texdesc.evaluate, tc10, "rambp", {name: levels}, k=range(1, 22), workers=1)
             ratio = whole / seconds(texdesc.describe_many, tc10.images[:480] + degraded, "rambp", workers=1)
@@ -249,13 +223,8 @@ def scaling():
 
     Time and peak memory as multiples of those of the smaller job."""
     queries = make_histograms(200)
-    jobs = {
-        f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()
-    }
-    jobs |= {
-        f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476))
-        for name, call in HEADLINE.items()
-    }
+    jobs = {f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()}
+    jobs |= {f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476)) for name, call in HEADLINE.items()}
     jobs["describe_many, 100 to 1000 images"] = (
         lambda batch: texdesc.describe_many(batch, workers=1),
         make_patches(100, 128),
@@ -282,10 +251,7 @@ def memory():
         [
             name,
             f"{footprint.Memory().track_peak(f'describe, {name}'):.1f}",
-            *(
-                f"{footprint.StartUp().track_import_and_call(name, cache):.1f} s"
-                for cache in ("first ever", "cached")
-            ),
+            *(f"{footprint.StartUp().track_import_and_call(name, cache):.1f} s" for cache in ("first ever", "cached")),
         ]
         for name in DESCRIPTORS
     ]
@@ -310,20 +276,7 @@ def memory():
     )
 
 
-SECTIONS = [
-    sizes,
-    contents,
-    dtypes,
-    windows,
-    lbp,
-    chi2,
-    noise,
-    regions,
-    overheads,
-    workflows,
-    scaling,
-    memory,
-]
+SECTIONS = [sizes, contents, dtypes, windows, lbp, chi2, noise, regions, overheads, workflows, scaling, memory]
 
 
 def main(names):
@@ -332,10 +285,7 @@ def main(names):
         sys.exit(f"Unknown sections {sorted(unknown)}. Choose from {', '.join(known)}.")
     packages = ["numba", "numpy", "scikit-image", "scikit-learn", "opencv-contrib-python-headless", "mahotas"]
     host = llvmlite.binding.get_host_cpu_name()
-    print(
-        f"CPU {host}, compiled for {numba.config.CPU_NAME or host}. Python {platform.python_version()},",
-        end=" ",
-    )
+    print(f"CPU {host}, compiled for {numba.config.CPU_NAME or host}. Python {platform.python_version()},", end=" ")
     print(", ".join(f"{name} {version(name)}" for name in packages) + ".")
     for section in (known[name] for name in names or known):
         title, _, method = section.__doc__.partition("\n\n")

@@ -78,9 +78,7 @@ def samples(image, n_points, radius, mode="symmetric"):
     image, result = image.astype(np.float64), []
     for i in range(n_points):
         angle = 2 * math.pi * i / n_points
-        (y, fy), (x, fx) = (
-            divmod(round(v, 13), 1) for v in (-radius * math.sin(angle), radius * math.cos(angle))
-        )
+        (y, fy), (x, fx) = (divmod(round(v, 13), 1) for v in (-radius * math.sin(angle), radius * math.cos(angle)))
         rows = [[shifted(image, int(y) + dy, int(x) + dx, mode) for dx in (0, 1)] for dy in (0, 1)]
         top, bottom = (left + fx * (right - left) for left, right in rows)
         result.append(top + fy * (bottom - top))
@@ -116,9 +114,7 @@ def riu2(bits):
 def nri_uniform(bits):
     n = len(bits)
     runs = [np.roll(np.arange(n) < ones, -turn) for ones in range(1, n) for turn in range(n)]
-    numbers = {0: 0, 2**n - 1: n * (n - 1) + 1} | {
-        int(pack(run[:, None])[0]): i + 1 for i, run in enumerate(runs)
-    }
+    numbers = {0: 0, 2**n - 1: n * (n - 1) + 1} | {int(pack(run[:, None])[0]): i + 1 for i, run in enumerate(runs)}
     return np.vectorize(lambda code: numbers.get(code, n * (n - 1) + 2))(pack(bits))
 
 
@@ -155,10 +151,7 @@ def interior_mean(values, radius):
 def clbp(image, n_points, radius, mapping):
     ring, encode = samples(image, n_points, radius), {"riu2": riu2, "ri": ri}[mapping]
     sizes = np.abs(ring - image)
-    (sign, sure), (magnitude, also_sure) = (
-        at_least(ring, image),
-        at_least(sizes, interior_mean(sizes, radius)),
-    )
+    (sign, sure), (magnitude, also_sure) = (at_least(ring, image), at_least(sizes, interior_mean(sizes, radius)))
     center = at_least(image[None].astype(np.float64), image.mean(dtype=np.float64))[0][0]
     return (encode(sign), encode(magnitude), center), sure & also_sure
 
@@ -166,20 +159,14 @@ def clbp(image, n_points, radius, mapping):
 def brint(image, radius, arc):
     arcs = samples(image, 8 * arc, radius).reshape(8, arc, *image.shape)
     sizes = np.abs(arcs - image).mean(axis=1)
-    (sign, sure), (magnitude, also_sure) = (
-        at_least(arcs.mean(axis=1), image),
-        at_least(sizes, sizes.mean(axis=0)),
-    )
+    (sign, sure), (magnitude, also_sure) = (at_least(arcs.mean(axis=1), image), at_least(sizes, sizes.mean(axis=0)))
     center = at_least(image[None].astype(np.float64), interior_mean(image, radius))[0][0]
     return (ri(sign), ri(magnitude), center), sure & also_sure
 
 
 def extended_lbp(outer, inner, radius, inner_radius):
     ring = samples(outer, 8, radius)
-    (ni, sure), (rd, also_sure) = (
-        at_least(ring, ring.mean(axis=0)),
-        at_least(ring, samples(inner, 8, inner_radius)),
-    )
+    (ni, sure), (rd, also_sure) = (at_least(ring, ring.mean(axis=0)), at_least(ring, samples(inner, 8, inner_radius)))
     return (riu2(ni), riu2(rd)), sure & also_sure
 
 

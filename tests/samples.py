@@ -7,18 +7,7 @@ from skimage import data
 GRAVEL = data.gravel()
 GRAVEL.setflags(write=False)
 
-KINDS = [
-    "natural",
-    "few levels",
-    "flat areas",
-    "flat",
-    "noise",
-    "impulses",
-    "12-bit",
-    "16-bit",
-    "float32",
-    "float64",
-]
+KINDS = ["natural", "few levels", "flat areas", "flat", "noise", "impulses", "12-bit", "16-bit", "float32", "float64"]
 SHAPES = [(1, 1), (1, 70), (37, 1), (2, 3), (23, 33), (12, 67)]
 
 
@@ -30,9 +19,7 @@ def make(kind, shape, seed=0):
     return {
         "natural": natural,
         "few levels": rng.choice([3, 4, 6, 8], shape).astype(np.uint8),
-        "flat areas": np.kron(rng.integers(0, 4, shape) * 85, np.ones((7, 9)))[: shape[0], : shape[1]].astype(
-            np.uint8
-        ),
+        "flat areas": np.kron(rng.integers(0, 4, shape) * 85, np.ones((7, 9)))[: shape[0], : shape[1]].astype(np.uint8),
         "flat": np.full(shape, 0.1234567),
         "noise": rng.integers(0, 256, shape, np.uint8),
         "impulses": np.where(rng.random(shape) < 0.6, rng.choice([0, 255], shape), natural).astype(np.uint8),
@@ -44,6 +31,4 @@ def make(kind, shape, seed=0):
     }[kind]
 
 
-images = st.builds(
-    make, st.sampled_from(KINDS), st.tuples(st.integers(1, 14), st.integers(1, 70)), st.integers(0, 999)
-)
+images = st.builds(make, st.sampled_from(KINDS), st.tuples(st.integers(1, 14), st.integers(1, 70)), st.integers(0, 999))

@@ -46,9 +46,7 @@ def test_baselines_on_rotated_outex(tc10):
         *[(("brint", {"radius": radius}), score) for radius, score in enumerate(single, 1)],
         *[(("brint", {"radii": range(1, n + 1)}), score) for n, score in enumerate(multiple, 2)],
     ]
-    assert scores(tc10, [spec for spec, _ in expected]) == pytest.approx(
-        [score for _, score in expected], abs=0.3
-    )
+    assert scores(tc10, [spec for spec, _ in expected]) == pytest.approx([score for _, score in expected], abs=0.3)
 
 
 def test_brint_under_gaussian_noise(tc10):

@@ -50,9 +50,7 @@ def test_a_stream_may_refill_one_buffer():
             buffer[:] = image[:100, :100]
             yield buffer
 
-    assert_array_equal(
-        describe_many(frames(), "lbp"), describe_many([image[:100, :100] for image in IMAGES], "lbp")
-    )
+    assert_array_equal(describe_many(frames(), "lbp"), describe_many([image[:100, :100] for image in IMAGES], "lbp"))
 
 
 def test_a_stream_is_read_only_a_few_images_ahead():

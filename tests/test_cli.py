@@ -70,8 +70,7 @@ def test_npz_records_how_it_was_made(saved):
         assert (stored["format_version"], stored["descriptor"], stored["revision"]) == (1, "lbp", 1)
         assert stored["labels"].tolist() == np.repeat(["=grass", "brick", GRAVEL], 6).tolist()
         assert_array_equal(
-            stored["features"][7],
-            describe(read_image(stored["paths"][7]), "lbp", radii=(1, 2), method="uniform"),
+            stored["features"][7], describe(read_image(stored["paths"][7]), "lbp", radii=(1, 2), method="uniform")
         )
 
 
@@ -150,9 +149,7 @@ def test_masks_match_by_stem_and_then_by_subfolder(class_folder, query, tmp_path
     assert run("classify", class_folder, query, "--masks", masks).split("\t")[1] == GRAVEL
     for i, path in enumerate(sorted(class_folder.glob("*/photo*"))):
         (masks / path.parent.name).mkdir(exist_ok=True)
-        Image.fromarray(np.tri(*read_image(path).shape, i, bool)).save(
-            masks / path.parent.name / f"{path.stem}.png"
-        )
+        Image.fromarray(np.tri(*read_image(path).shape, i, bool)).save(masks / path.parent.name / f"{path.stem}.png")
     run("describe", class_folder, "-o", output, "--masks", masks, "--descriptor", "lbp")
     image = read_image((gallery := Gallery.load(output)).paths[8])
     assert_array_equal(gallery.features[8], describe(image, "lbp", mask=np.tri(*image.shape, 8)))
@@ -192,6 +189,4 @@ def test_bad_options(class_folder, query, tmp_path):
     assert "k is 50" in fail("search", class_folder, query, "-k", 50, "--descriptor", "lbp")
     assert "only one class" in fail("classify", class_folder / "brick", query, "--descriptor", "lbp")
     query.rename(class_folder / "loose.png")
-    assert "loose.png has no class" in fail(
-        "classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp"
-    )
+    assert "loose.png has no class" in fail("classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp")

@@ -34,9 +34,7 @@ CALLS = [
 )
 def test_codes_are_identical_whatever_the_chunks(function, params, chunks, convert):
     image = convert(IMAGE)
-    image[0, 0] += (
-        image[40:50, 40:50].mean().astype(image.dtype)
-    )  # One chunk may now take another path than the rest.
+    image[0, 0] = image.mean()  # One chunk may now take another path than the rest.
     codes = lazy.map_codes(function, da.from_array(image, chunks), **params)
     assert codes.dtype == function(image, **params).dtype
     assert_array_equal(codes.compute(scheduler="sync"), function(image, **params))
@@ -73,10 +71,7 @@ def test_robust_cells_in_colour():
         (lambda: lazy.map_codes(texdesc.rambp, IMAGE, window=4), "window must be odd"),
         (lambda: lazy.map_codes(texdesc.lbp, da.zeros((9, 9, 3))), "array must be 2-D"),
         (lambda: lazy.describe(IMAGE, "lbp", mask=IMAGE), "no parameter 'mask'"),
-        (
-            lambda: lazy.describe(da.ma.masked_equal(da.from_array(IMAGE, 50), 0), "lbp").compute(),
-            "masked array",
-        ),
+        (lambda: lazy.describe(da.ma.masked_equal(da.from_array(IMAGE, 50), 0), "lbp").compute(), "masked array"),
         (lambda: lazy.map_codes(texdesc.lbp, np.ma.masked_equal(IMAGE, 0)).compute(), "masked array"),
     ],
 )

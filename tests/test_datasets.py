@@ -28,11 +28,7 @@ def outex(tmp_path):
 def test_outex_lists(outex, text):
     (outex / "000" / "train.txt").write_bytes(text.encode())
     dataset = datasets.load(outex)
-    assert (dataset.labels.tolist(), dataset.train.tolist(), dataset.test.tolist()) == (
-        [7, 3, 7],
-        [0, 1],
-        [2],
-    )
+    assert (dataset.labels.tolist(), dataset.train.tolist(), dataset.test.tolist()) == ([7, 3, 7], [0, 1], [2])
     assert (dataset.images[1].mean(), dataset.images[1].std()) == pytest.approx((128, 20), abs=0.1)
     assert_array_equal(datasets.load_outex(outex, normalize=False).images[1], samples.GRAVEL[60:90, :30])
 
@@ -56,9 +52,7 @@ def test_bad_outex_lists(outex, content, message):
 def test_folder_of_classes(class_folder):
     dataset = datasets.load(class_folder)
     assert (len(dataset), dataset.groups, dataset.labels[0]) == (18, None, "=grass")
-    assert datasets.load_folder(class_folder, groups="(.*)_tile").groups[:4].tolist() == ["photo0"] * 3 + [
-        "photo1"
-    ]
+    assert datasets.load_folder(class_folder, groups="(.*)_tile").groups[:4].tolist() == ["photo0"] * 3 + ["photo1"]
     with pytest.raises(ValueError, match="does not match photo0_tile0"):
         datasets.load_folder(class_folder, groups="slide")
     dataset.images[0].rename(class_folder / "loose.png")
@@ -85,9 +79,7 @@ def test_brodatz_sheets(tmp_path):
     assert np.min(np.array(turned)[:, ::127, ::127]) > 0
 
 
-@pytest.mark.parametrize(
-    "fields", [{"labels": [0]}, {"train": [0]}, {"train": [0], "test": [2]}, {"masks": [None]}]
-)
+@pytest.mark.parametrize("fields", [{"labels": [0]}, {"train": [0]}, {"train": [0], "test": [2]}, {"masks": [None]}])
 def test_inconsistent_dataset(fields):
     with pytest.raises(ValueError, match=list(fields)[-1]):
         datasets.Dataset(**{"images": [samples.GRAVEL] * 2, "labels": [0, 1]} | fields)

@@ -23,9 +23,7 @@ def test_random_splits_equal_those_worked_out_by_hand():
     (row,) = evaluate(UNSPLIT, "mbp", k=5, n_splits=4, seed=3)
     features, labels = describe_many(UNSPLIT.images, "mbp"), UNSPLIT.labels
     folds = [trial[0] for trial in make_trials(UNSPLIT, "random", 4, 3)]
-    scores = [
-        100 * np.mean(knn_classify(features[a], labels[a], features[b], 5) == labels[b]) for a, b in folds
-    ]
+    scores = [100 * np.mean(knn_classify(features[a], labels[a], features[b], 5) == labels[b]) for a, b in folds]
     assert (row["accuracy"], row["std"], row["runs"]) == pytest.approx((np.mean(scores), np.std(scores), 4))
 
 
@@ -39,27 +37,17 @@ def test_each_image_is_described_once_for_each_condition():
         return features
 
     table = evaluate(
-        UNSPLIT,
-        [mine, "lbp"],
-        {"salt_and_pepper": [0, 0.1], "gaussian_blur": 1},
-        k=range(1, 6),
-        repeats=2,
-        n_splits=30,
+        UNSPLIT, [mine, "lbp"], {"salt_and_pepper": [0, 0.1], "gaussian_blur": 1}, k=range(1, 6), repeats=2, n_splits=30
     )
     assert len(calls) == len(UNSPLIT) * (1 + 2 + 1)
     frame = pd.DataFrame(table)
-    assert (
-        frame[frame.descriptor == "mine"].accuracy.tolist()
-        == frame[frame.descriptor == "lbp"].accuracy.tolist()
-    )
+    assert frame[frame.descriptor == "mine"].accuracy.tolist() == frame[frame.descriptor == "lbp"].accuracy.tolist()
     assert frame.runs.tolist()[:15:5] == [30, 60, 30]
 
 
 def test_rows_depend_on_the_seed_and_on_nothing_else():
     alone = evaluate(DEMO, "rambp", {"salt_and_pepper": 0.6}, repeats=3, workers=1)
-    among_others = evaluate(
-        DEMO, ["lbp", "rambp"], {"none": 0, "salt_and_pepper": [0.1, 0.6]}, repeats=3, workers=3
-    )
+    among_others = evaluate(DEMO, ["lbp", "rambp"], {"none": 0, "salt_and_pepper": [0.1, 0.6]}, repeats=3, workers=3)
     assert alone == among_others[-1:]
     assert alone[0]["std"] > 0
     assert alone != evaluate(DEMO, "rambp", {"salt_and_pepper": 0.6}, repeats=3, seed=1)
@@ -70,9 +58,7 @@ def test_noise_levels_are_255ths_of_the_range_and_training_stays_clean(dtype, wh
     image, spreads = np.full((99, 99), white / 2).astype(dtype), []
     image[0, :2] = 0, white
     dataset = Dataset([image, image], [0, 0], train=[0], test=[1])
-    evaluate(
-        dataset, lambda image: spreads.append(image[1:].std() * 255 / white) or [1], {"gaussian_noise": 10}
-    )
+    evaluate(dataset, lambda image: spreads.append(image[1:].std() * 255 / white) or [1], {"gaussian_noise": 10})
     assert spreads == pytest.approx([0, 10], abs=0.3)
 
 
@@ -87,12 +73,7 @@ def test_own_degradation_and_labels():
         return image // level
 
     (row,) = evaluate(DEMO, {"mine": ("rambp", {"max_window": 7})}, {darken: 2})
-    assert (row["descriptor"], row["family"], row["max_window"], row["degradation"]) == (
-        "mine",
-        "rambp",
-        7,
-        "darken",
-    )
+    assert (row["descriptor"], row["family"], row["max_window"], row["degradation"]) == ("mine", "rambp", 7, "darken")
 
 
 @pytest.mark.parametrize("split", ["random", "leave-one-group-out"])

@@ -18,22 +18,15 @@ every_descriptor = pytest.mark.parametrize("name", DESCRIPTORS)
 
 
 @given(
-    st.integers(1, 40),
-    st.integers(1, 600),
-    st.sampled_from([1, 7, 256, 70000]),
-    st.sampled_from(["i8", "u4", ">i4"]),
+    st.integers(1, 40), st.integers(1, 600), st.sampled_from([1, 7, 256, 70000]), st.sampled_from(["i8", "u4", ">i4"])
 )
 def test_histogram_matches_bincount(height, width, n_bins, dtype):
     rng = np.random.default_rng(0)
     codes, mask = rng.integers(0, n_bins, (height, width)), rng.random((height, width)) < 0.5
     mask[0, 0] = True
-    assert_allclose(
-        histogram(codes.astype(dtype), n_bins), np.bincount(codes.ravel(), minlength=n_bins) / codes.size
-    )
+    assert_allclose(histogram(codes.astype(dtype), n_bins), np.bincount(codes.ravel(), minlength=n_bins) / codes.size)
     hidden = np.where(mask, codes, -1)
-    assert_allclose(
-        histogram(hidden, n_bins, mask=mask), np.bincount(codes[mask], minlength=n_bins) / mask.sum()
-    )
+    assert_allclose(histogram(hidden, n_bins, mask=mask), np.bincount(codes[mask], minlength=n_bins) / mask.sum())
 
 
 def test_cells_start_at_the_top_left_and_drop_the_remainder():
@@ -89,9 +82,7 @@ def test_values_outside_the_mask_never_matter(name, cell_size):
     expected = describe(IMAGE, name, mask=DISC, cell_size=cell_size)
     for outside, mask in ((np.nan, DISC * 255), (1e30, DISC * 1.0), (0, np.asfortranarray(DISC))):
         assert_allclose(
-            describe(np.where(DISC, IMAGE, outside), name, mask=mask, cell_size=cell_size),
-            expected,
-            atol=1e-4,
+            describe(np.where(DISC, IMAGE, outside), name, mask=mask, cell_size=cell_size), expected, atol=1e-4
         )
 
 
@@ -101,9 +92,7 @@ def test_a_rectangular_region_is_its_crop_and_one_pixel_is_enough(name):
     mask[10, 20] = True
     assert describe(IMAGE, name, mask=mask).sum() == pytest.approx(1)
     mask[10:50, 20:70] = True
-    assert_array_equal(
-        describe(IMAGE, name, mask=mask), describe(IMAGE[10:50, 20:70], name, mask=np.ones((40, 50)))
-    )
+    assert_array_equal(describe(IMAGE, name, mask=mask), describe(IMAGE[10:50, 20:70], name, mask=np.ones((40, 50))))
 
 
 def test_a_cell_outside_the_mask_is_zeros():
@@ -132,9 +121,7 @@ def test_mirroring_takes_only_nearby_pixels_of_the_region(seed, density):
 def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
     # Nine textures: three photographs at three magnifications.
     photographs = [
-        load()[::step, ::step][:170, :170]
-        for load in (data.brick, data.grass, data.gravel)
-        for step in (1, 2, 3)
+        load()[::step, ::step][:170, :170] for load in (data.brick, data.grass, data.gravel) for step in (1, 2, 3)
     ]
     rng, disc = np.random.default_rng(0), np.hypot(*np.ogrid[-27:27, -27:27]) < 27  # The area of 48×48.
 
@@ -148,9 +135,7 @@ def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
     mosaic = np.where(label_image > 0, np.block(tests), 255)
     regions = describe_regions(mosaic, label_image, name)[1]
     crops = describe_many([patch[3:51, 3:51] for row in tests for patch in row], name)
-    region_score, crop_score = (
-        (knn_classify(train, labels, queries) == labels).mean() for queries in (regions, crops)
-    )
+    region_score, crop_score = ((knn_classify(train, labels, queries) == labels).mean() for queries in (regions, crops))
     assert crop_score > 0.45
     assert region_score > crop_score - 0.06
 
@@ -175,6 +160,4 @@ def test_channels_are_described_apart_and_joined(name, axis):
     channels = [IMAGE, IMAGE[::-1], 255 - IMAGE]
     expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels]) / 3
     assert_array_equal(describe(np.stack(channels, axis), name, mask=DISC, channel_axis=axis), expected)
-    assert_array_equal(
-        describe_regions(np.stack(channels, axis), DISC, name, channel_axis=axis)[1], [expected]
-    )
+    assert_array_equal(describe_regions(np.stack(channels, axis), DISC, name, channel_axis=axis)[1], [expected])

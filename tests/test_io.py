@@ -41,12 +41,7 @@ def write_tiff(path, pixels):
     n_samples = np.atleast_3d(pixels).shape[-1]
     extra = {"extrasamples": ["unassalpha"], "planarconfig": "contig"} if n_samples in (2, 4) else {}
     tifffile.imwrite(
-        path,
-        pixels,
-        compression="lzw",
-        byteorder=">",
-        photometric="rgb" if n_samples > 2 else "minisblack",
-        **extra,
+        path, pixels, compression="lzw", byteorder=">", photometric="rgb" if n_samples > 2 else "minisblack", **extra
     )
 
 
@@ -75,9 +70,7 @@ def test_float_tiff(tmp_path, dtype):
 def test_palette(tmp_path, suffix):
     image = Image.fromarray(RGB).quantize(16)
     image.save(tmp_path / f"a.{suffix}")
-    assert_array_equal(
-        read_image(tmp_path / f"a.{suffix}"), grey_of(np.array(image.convert("RGB"))), strict=True
-    )
+    assert_array_equal(read_image(tmp_path / f"a.{suffix}"), grey_of(np.array(image.convert("RGB"))), strict=True)
 
 
 @pytest.mark.parametrize("white", [100, 255, 4095, 65535])
@@ -92,9 +85,7 @@ def test_pgm_keeps_its_own_grey_levels(tmp_path, white):
 
 
 def test_sun_raster(tmp_path):
-    (tmp_path / "a.ras").write_bytes(
-        struct.pack(">8I", 0x59A66A95, 56, 40, 8, GREY.size, 1, 0, 0) + GREY.tobytes()
-    )
+    (tmp_path / "a.ras").write_bytes(struct.pack(">8I", 0x59A66A95, 56, 40, 8, GREY.size, 1, 0, 0) + GREY.tobytes())
     assert_array_equal(read_image(tmp_path / "a.ras"), GREY, strict=True)
 
 
@@ -106,9 +97,7 @@ def test_jpeg_is_turned_upright_whatever_its_name(tmp_path):
 
 
 def test_tiff_layouts(tmp_path):
-    tifffile.imwrite(
-        path := tmp_path / "a.tif", np.moveaxis(RGB, -1, 0), photometric="rgb", planarconfig="separate"
-    )
+    tifffile.imwrite(path := tmp_path / "a.tif", np.moveaxis(RGB, -1, 0), photometric="rgb", planarconfig="separate")
     assert_array_equal(read_image(path, channel_axis=-1), RGB)
     tifffile.imwrite(path, 255 - GREY, photometric="miniswhite")
     assert_array_equal(read_image(path), GREY)
@@ -125,11 +114,7 @@ def test_thumbnails_and_pyramids_are_not_stacks(tmp_path, layout, metadata):
         "marked": [(GREY, {}), (RGB[:9, :9], {"subfiletype": 1})],
         "unmarked": [(GREY, {}), (GREY[::4, ::4], {})],
         "thumbnail first": [(GREY[::4, ::4], {"subfiletype": 1}), (GREY, {})],
-        "pyramid": [
-            (GREY, {"subifds": 2}),
-            (GREY[::2, ::2], {"subfiletype": 1}),
-            (GREY[::4, ::4], {"subfiletype": 1}),
-        ],
+        "pyramid": [(GREY, {"subifds": 2}), (GREY[::2, ::2], {"subfiletype": 1}), (GREY[::4, ::4], {"subfiletype": 1})],
     }[layout]
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         for pixels, options in pages:
@@ -137,9 +122,7 @@ def test_thumbnails_and_pyramids_are_not_stacks(tmp_path, layout, metadata):
     assert_array_equal(read_image(tmp_path / "a.tif"), GREY)
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"truncate": True}]
-)
+@pytest.mark.parametrize("options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"truncate": True}])
 def test_tiff_stacks_are_refused(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 3), photometric="minisblack", **options)
     with pytest.raises(ValueError, match=r"a\.tif: it is a stack of 3 pages"):
@@ -148,9 +131,7 @@ def test_tiff_stacks_are_refused(tmp_path, options):
 
 @pytest.mark.parametrize(("suffix", "second"), [("tif", GREY[:30]), ("png", GREY[::-1])])
 def test_other_stacks_are_refused(tmp_path, suffix, second):
-    Image.fromarray(GREY).save(
-        path := tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(second)]
-    )
+    Image.fromarray(GREY).save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(second)])
     with pytest.raises(ValueError, match="stack of 2 pages"):
         read_image(path)
 

@@ -14,10 +14,7 @@ def histograms(n, n_bins, seed=0):
 
 
 @given(
-    st.integers(1, 40),
-    st.integers(1, 600),
-    st.integers(1, 70),
-    st.sampled_from(["f8", "f4", ">f8", "i4", "u1", "?"]),
+    st.integers(1, 40), st.integers(1, 600), st.integers(1, 70), st.sampled_from(["f8", "f4", ">f8", "i4", "u1", "?"])
 )
 def test_chi2_matches_naive(n, m, n_bins, dtype):
     X, Y = (histograms(n, n_bins) * 200).astype(dtype), (histograms(m, n_bins, 1) * 200).astype(dtype)

@@ -27,10 +27,12 @@ def test_keeps_dtype_input_and_seed(degrade, dtype):
     assert not np.array_equal(degrade(image), image)
 
 
-@pytest.mark.parametrize("density", [0, 0.3, 1])
+@pytest.mark.parametrize("density", [0, 0.015, 0.3, 1])
 def test_salt_and_pepper_density(density):
     shares = np.bincount(noise.salt_and_pepper(GREY, density, rng=0).ravel(), minlength=256) / GREY.size
-    assert_allclose(shares[[0, 100, 255]], [density / 2, 1 - density, density / 2], rtol=0.02)
+    assert_allclose(
+        shares[[0, 100, 255]], [density / 2, 1 - density, density / 2], rtol=0.02, atol=0.001 * (0 < density < 1)
+    )
 
 
 def test_random_impulses_are_uniform_over_the_whole_range():
@@ -64,9 +66,7 @@ def test_blur_rounds_and_keeps_channels_apart():
     image = samples.GRAVEL[:40, :40]
     expected = np.rint(gaussian_filter(image.astype(float), 1.25))
     assert_array_equal(noise.gaussian_blur(image, 1.25), expected)
-    assert_array_equal(
-        noise.gaussian_blur(np.dstack([image, image.T]), 1.25, channel_axis=-1)[..., 0], expected
-    )
+    assert_array_equal(noise.gaussian_blur(np.dstack([image, image.T]), 1.25, channel_axis=-1)[..., 0], expected)
 
 
 @pytest.mark.parametrize(

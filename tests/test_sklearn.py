@@ -32,10 +32,7 @@ def test_classifier_votes_as_knn_classify_does():
 
 def test_parallel_grid_search_clone_and_pickle():
     pipeline = make_pipeline(TextureFeatures("lbp"), Chi2Classifier())
-    grid = {
-        "texturefeatures__params": [{"n_points": 1}, {"method": "uniform"}],
-        "chi2classifier__n_neighbors": [1, 3],
-    }
+    grid = {"texturefeatures__params": [{"n_points": 1}, {"method": "uniform"}], "chi2classifier__n_neighbors": [1, 3]}
     search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2, error_score="raise").fit(IMAGES, LABELS)
     assert search.best_params_["texturefeatures__params"] == {"method": "uniform"}
     expected = search.predict_proba(DEMO.images)

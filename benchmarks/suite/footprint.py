@@ -26,9 +26,7 @@ def peak_bytes(call):
 def run_fresh(code, **environment):
     """The seconds that a new interpreter takes, and what it prints."""
     start = time.perf_counter()
-    result = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True
-    )
+    result = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True)
     return time.perf_counter() - start, result.stdout
 
 
@@ -81,7 +79,5 @@ def track_seconds_for_more_than_2_to_the_31_pixels():
     copies = np.repeat([1, repeats - 2, 1], 512)
     assert image.size > 2**31
     np.testing.assert_array_equal(codes[-1024:, -1024:], small[-1024:, -1024:])
-    np.testing.assert_array_equal(
-        counts.round(), np.bincount(small.ravel(), np.outer(copies, copies).ravel())
-    )
+    np.testing.assert_array_equal(counts.round(), np.bincount(small.ravel(), np.outer(copies, copies).ravel()))
     return seconds

@@ -26,10 +26,7 @@ class Sizes(_Warmed):
 
 
 class Inputs(_Warmed):
-    params, param_names = (
-        [["rambp", "lbp", "describe, robust"], CONTENTS, DTYPES],
-        ["call", "content", "dtype"],
-    )
+    params, param_names = ([["rambp", "lbp", "describe, robust"], CONTENTS, DTYPES], ["call", "content", "dtype"])
 
     def prepare(self, call, content, dtype):
         return lambda: CALLS[call](make_image(512, content, dtype))
@@ -46,9 +43,7 @@ class MaxWindow(_Warmed):
     params, param_names = [["rambp", "ambp"], [3, 5, 7, 9, 11]], ["function", "max_window"]
 
     def prepare(self, function, max_window):
-        return lambda: getattr(texdesc, function)(
-            make_image(512, "50% noise"), max_window=max_window, workers=1
-        )
+        return lambda: getattr(texdesc, function)(make_image(512, "50% noise"), max_window=max_window, workers=1)
 
 
 class LbpRings(_Warmed):
@@ -68,9 +63,7 @@ class Regions(_Warmed):
             discs = (np.hypot(y % 64 - 31.5, x % 64 - 31.5) < 32) * (y // 64 * 8 + x // 64 + 1)
             return lambda: texdesc.describe_regions(image, discs, name, workers=1)
         if use == "channels":
-            return lambda colour=np.dstack([image] * 3): texdesc.describe(
-                colour, name, channel_axis=-1, workers=1
-            )
+            return lambda colour=np.dstack([image] * 3): texdesc.describe(colour, name, channel_axis=-1, workers=1)
         options = {"cell_size": 64} if use == "cells" else {"mask": np.hypot(y - 256, x - 256) < 256}
         return lambda: texdesc.describe(image, name, workers=1, **options)
 
@@ -86,10 +79,7 @@ class Stages(_Warmed):
 
 
 class Noise(_Warmed):
-    params, param_names = (
-        [["salt_and_pepper", "random_impulse", "gaussian_noise", "gaussian_blur"]],
-        ["function"],
-    )
+    params, param_names = ([["salt_and_pepper", "random_impulse", "gaussian_noise", "gaussian_blur"]], ["function"])
 
     def prepare(self, function):
         return lambda: getattr(texdesc.noise, function)(make_image(512), 0.9)

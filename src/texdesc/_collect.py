@@ -27,11 +27,7 @@ def collect_images(sources: Iterable[Path], masks: Path | None = None) -> tuple[
 
 
 def without_masks(images: list[Path], masks: Path | None) -> list[Path]:
-    return (
-        images
-        if masks is None
-        else [image for image in images if masks.resolve() not in image.resolve().parents]
-    )
+    return images if masks is None else [image for image in images if masks.resolve() not in image.resolve().parents]
 
 
 def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
@@ -48,9 +44,7 @@ def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
         folders = image.absolute().parent.parts
         for depth in range(len(folders), -1, -1):
             fitting = [
-                mask
-                for mask in candidates
-                if mask.relative_to(folder).parent.parts == folders[len(folders) - depth :]
+                mask for mask in candidates if mask.relative_to(folder).parent.parts == folders[len(folders) - depth :]
             ]
             if len(fitting) > 1:
                 raise ValueError(f"{image} has several masks: {', '.join(map(str, fitting))}. Keep one.")

@@ -34,9 +34,7 @@ def _check_histograms(array: Array, name: str) -> float:
             return float(high)
     low, high = finite_range(array, name)
     if low < 0:
-        raise ValueError(
-            f"{name} has negative values, but χ² compares histograms. Do not centre the features."
-        )
+        raise ValueError(f"{name} has negative values, but χ² compares histograms. Do not centre the features.")
     return float(high)
 
 
@@ -59,9 +57,7 @@ class Comparison:
     def _check(vectors: ArrayLike, name: str) -> tuple[Array, bool, float]:
         array = check_numbers(vectors, name)
         if array.ndim not in (1, 2):
-            raise ValueError(
-                f"{name} must be one vector, or a row for each, but has shape {array.shape}. Reshape it."
-            )
+            raise ValueError(f"{name} must be one vector, or a row for each, but has shape {array.shape}. Reshape it.")
         return array.reshape(-1, array.shape[-1]), array.ndim == 1, _check_histograms(array, name)
 
     def _pack(self, rows: Array, lanes: int) -> Array:

@@ -27,12 +27,8 @@ def _gaussian_blur(image: Array, level: float, _rng: np.random.Generator) -> Arr
 
 DEGRADATIONS = {
     "none": Degradation(lambda image, _level, _rng: image, (0,), is_random=False),
-    "salt_and_pepper": Degradation(
-        lambda image, level, rng: noise.salt_and_pepper(image, level, rng=rng), (0.3, 0.5)
-    ),
-    "random_impulse": Degradation(
-        lambda image, level, rng: noise.random_impulse(image, level, rng=rng), (0.3,)
-    ),
+    "salt_and_pepper": Degradation(lambda image, level, rng: noise.salt_and_pepper(image, level, rng=rng), (0.3, 0.5)),
+    "random_impulse": Degradation(lambda image, level, rng: noise.random_impulse(image, level, rng=rng), (0.3,)),
     "gaussian_noise": Degradation(_gaussian_noise, (5, 20)),
     "gaussian_blur": Degradation(_gaussian_blur, (1.25,), is_random=False),
     "snr": Degradation(

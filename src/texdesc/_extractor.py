@@ -48,14 +48,10 @@ def empty_grid(shape: tuple[int, ...], cell_size: tuple[int, int] | None, n_bins
 class Extractor:
     """A descriptor and the options of `describe`, checked once and then applied to any number of images."""
 
-    def __init__(
-        self, descriptor: Descriptor, cell_size: Any = None, channel_axis: int | None = None
-    ) -> None:
+    def __init__(self, descriptor: Descriptor, cell_size: Any = None, channel_axis: int | None = None) -> None:
         self.descriptor = descriptor
         self.cell_size = check_cell_size(cell_size)
-        self.channel_axis = (
-            None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
-        )
+        self.channel_axis = None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
         parts = descriptor.histograms()
         ends, total_weight = (
             list(itertools.accumulate(part.n_bins for part in parts)),
@@ -78,6 +74,10 @@ class Extractor:
         if array.ndim != 3:
             raise ValueError(f"With channel_axis, image must be 3-D, but it has shape {array.shape}.")
         return list(np.moveaxis(array, self.channel_axis, 0))
+
+    def batch_workers(self, pixels: float, workers: int | None) -> int:
+        """The number of threads to share a batch of images of this size. More would only queue for the GIL."""
+        return min(count_workers(workers), max(int(pixels / self.descriptor.pixels_a_thread), 1))
 
     def check_interior(self, shape: tuple[int, ...]) -> None:
         if min(shape) <= 2 * self.border:
@@ -105,9 +105,7 @@ class Extractor:
                 grid[cell.top // height, cell.left // width] = self._whole(image[cell.slices], part, 1)[0, 0]
 
         cells = split(Block(0, 0, grid.shape[0] * height, grid.shape[1] * width), self.cell_size)
-        run_all(
-            describe_cell, cells, count_workers(workers, 30 * image.size if height * width >= 4096 else 0)
-        )
+        run_all(describe_cell, cells, self.batch_workers(height * width, workers))
         return grid
 
     def _whole(self, image: Array, mask: Array | None, workers: int | None) -> Array:
@@ -117,9 +115,7 @@ class Extractor:
         box = bounding_box(mask).slices
         return self._count(image[box], mask[box], None, workers)
 
-    def _count(
-        self, image: Array, mask: Array | None, cell_size: tuple[int, int] | None, workers: int | None
-    ) -> Array:
+    def _count(self, image: Array, mask: Array | None, cell_size: tuple[int, int] | None, workers: int | None) -> Array:
         grid = empty_grid(image.shape, cell_size, self.n_bins)
         region = Region(image.shape, bordered=mask is None and cell_size is None)
         if mask is not None and not mask.all():
@@ -130,9 +126,7 @@ class Extractor:
         return self.normalised(grid)
 
 
-def make_extractor(
-    name: str, params: dict[str, Any], cell_size: Any = None, channel_axis: Any = None
-) -> Extractor:
+def make_extractor(name: str, params: dict[str, Any], cell_size: Any = None, channel_axis: Any = None) -> Extractor:
     """An extractor, remembered if its arguments are plain, since checking them takes as long as a small image."""
     is_plain = all(type(value) in _PLAIN_TYPES for value in (name, cell_size, channel_axis, *params.values()))
     return (_remembered if is_plain else _remembered.__wrapped__)(name, cell_size, channel_axis, **params)

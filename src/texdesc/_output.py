@@ -60,9 +60,7 @@ def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
 def write_lines(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
     """Tab-separated lines."""
     for row in rows:
-        print(
-            *(printable(inert(cell)) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file
-        )
+        print(*(printable(inert(cell)) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file)
 
 
 def write_table(file: TextIO, rows: list[list[str]], n_text_columns: int = 1) -> None:

@@ -28,10 +28,7 @@ def count_workers(workers: int | None, nanoseconds: float = 1e15) -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result],
-    items: Iterable[Item],
-    n_workers: int,
-    executor: Executor | None = None,
+    function: Callable[[Item], Result], items: Iterable[Item], n_workers: int, executor: Executor | None = None
 ) -> Iterator[Result]:
     """As `map`, on `executor` or on new threads, and never more than a few items ahead of the caller."""
     if executor is None and n_workers == 1:

@@ -50,22 +50,18 @@ class Region(NamedTuple):
             return (pixels.values >= math.ceil(mean)).view(np.uint8)
         return (pixels.values >= mean - abs(mean) * pixels.tie).view(np.uint8)
 
-    def count(
+    def tally(
         self, maps: tuple[Array, ...], sizes: tuple[int, ...], cell: Block, out: Array, first_bin: int = 0
     ) -> None:
         """Add the maps' joint histogram in each cell to `out[row, column]`. `cell` is the top left one."""
         n_bins = math.prod(sizes)
         copies = 4 if cell.height * cell.width > 8 * n_bins else 1
-        count_cells(
-            maps, sizes, self.mask, tuple(cell), np.zeros((copies, n_bins + 1), np.int64), first_bin, out
-        )
+        count_cells(maps, sizes, self.mask, tuple(cell), np.zeros((copies, n_bins + 1), np.int64), first_bin, out)
 
 
 def bounding_box(mask: Array) -> Block:
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return Block(
-        int(rows[0]), int(columns[0]), int(rows[-1] - rows[0]) + 1, int(columns[-1] - columns[0]) + 1
-    )
+    return Block(int(rows[0]), int(columns[0]), int(rows[-1] - rows[0]) + 1, int(columns[-1] - columns[0]) + 1)
 
 
 def mirror_outside(image: Array, mask: Array) -> Array:

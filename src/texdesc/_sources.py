@@ -1,13 +1,13 @@
 """Images and masks that may be given as arrays or as paths."""
 
-import contextlib
 import os
-from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 
 def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+    return isinstance(source, str) or hasattr(source, "__fspath__")
 
 
 def source_name(source: Any, position: int) -> str:
@@ -22,6 +22,14 @@ def load_image(source: Any, channel_axis: int | None = None) -> Any:
     return read_image(source, channel_axis=channel_axis)
 
 
+def pixel_count(source: Any) -> int:
+    """The size of an image, as a sample of its batch. Bad input counts as 0, and is reported when its turn comes."""
+    try:
+        return int(np.size(load_image(source)))
+    except ValueError:
+        return 0
+
+
 def load_mask(source: Any) -> Any:
     if not is_path(source):
         return source
@@ -30,10 +38,15 @@ def load_mask(source: Any) -> Any:
     return read_mask(source)
 
 
-@contextlib.contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Put the name of the image at fault in front of an error about bad input."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}: {error}") from error
+class blaming:
+    """A context that puts the name of the image at fault in front of an error about bad input."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, TypeError | ValueError):
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{self.name}: {error}") from error

@@ -17,13 +17,7 @@ class Fold(NamedTuple):
 
 
 def default_split(dataset: Dataset) -> str:
-    return (
-        "fixed"
-        if dataset.train is not None
-        else "random"
-        if dataset.groups is None
-        else "leave-one-group-out"
-    )
+    return "fixed" if dataset.train is not None else "random" if dataset.groups is None else "leave-one-group-out"
 
 
 def make_trials(dataset: Dataset, split: str, n_splits: int, seed: int) -> list[list[Fold]]:
@@ -39,9 +33,7 @@ def make_trials(dataset: Dataset, split: str, n_splits: int, seed: int) -> list[
     elif split == "leave-one-group-out":
         if dataset.groups is None:
             raise ValueError('split="leave-one-group-out" needs a data set with groups.')
-        trials = [
-            [Fold(everything[groups != group], everything[groups == group]) for group in np.unique(groups)]
-        ]
+        trials = [[Fold(everything[groups != group], everything[groups == group]) for group in np.unique(groups)]]
     elif dataset.train is None or dataset.test is None:
         raise ValueError('split="fixed" needs a data set with train and test. Use split="random".')
     elif dataset.groups is not None and np.isin(groups[dataset.test], groups[dataset.train]).any():
@@ -51,9 +43,7 @@ def make_trials(dataset: Dataset, split: str, n_splits: int, seed: int) -> list[
 
     for train, test in (fold for trial in trials for fold in trial):
         if not len(test):
-            raise ValueError(
-                "Nothing is left to test. Each class needs at least two images, in different groups."
-            )
+            raise ValueError("Nothing is left to test. Each class needs at least two images, in different groups.")
         if len(unseen := test[~np.isin(classes[test], classes[train])]):
             raise ValueError(
                 f"The class {dataset.labels[unseen[0]]} is tested but never trained on. "

@@ -48,8 +48,9 @@ class Block(NamedTuple):
     def tile(self, image: Array, margin: int, mode: int = SYMMETRIC) -> Array:
         """The block as kernels take it: widened to whole vectors, with a margin on every side."""
         top, left, height, width = self
-        tile = Block(top - margin, left - margin, height + 2 * margin, round_up(width) + 2 * margin)
-        return tile.copy_from(image, mode)
+        out = np.empty((height + 2 * margin, round_up(width) + 2 * margin), image.dtype)
+        extract(read_only(image), top - margin, left - margin, mode, out)
+        return out
 
 
 def split(area: Block, block_shape: tuple[int, int] = BLOCK_SHAPE) -> list[Block]:

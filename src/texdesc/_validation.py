@@ -1,7 +1,7 @@
 """Checks of arguments, with errors that name the argument and the fix."""
 
 import math
-import numbers
+import sys
 from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
@@ -19,7 +19,7 @@ MAX_BINS = 65_536
 
 def check_numbers(value: ArrayLike, name: str) -> Array:
     """An array of real numbers, with at least one."""
-    if np.ma.is_masked(value):
+    if type(value) is not np.ndarray and np.ma.is_masked(value):
         raise TypeError(
             f"{name} is a masked array with hidden values. Pass {name}.filled(value), "
             "or describe a region with describe(image.data, mask=~image.mask)."
@@ -64,9 +64,7 @@ def check_shape(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
     return array
 
 
-def check_mask(
-    mask: ArrayLike, shape: tuple[int, ...], name: str = "mask", *, may_be_blank: bool = False
-) -> Array:
+def check_mask(mask: ArrayLike, shape: tuple[int, ...], name: str = "mask", *, may_be_blank: bool = False) -> Array:
     """A new boolean array, True where `mask` is not zero."""
     array = check_shape(mask, shape, name)
     if array.dtype.kind == "f":
@@ -79,9 +77,10 @@ def check_mask(
 
 
 def check_number(value: Any, name: str, low: float, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, float | int | np.integer | np.floating):
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not low <= value <= high or value == math.inf:
+    number = value.item() if isinstance(value, np.generic) else value
+    if not low <= number <= high or abs(number) > sys.float_info.max:
         bounds = f"finite and at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {bounds}, not {value}.")
     return float(value)
@@ -96,9 +95,7 @@ def check_integer(value: Any, name: str, low: int, high: float = math.inf) -> in
 def check_window(value: Any, name: str, limit: int) -> int:
     side = check_integer(value, name, 3, limit)
     if side % 2 == 0:
-        raise ValueError(
-            f"{name} must be odd, so that it has a centre. Use {side - 1} or {side + 1}, not {side}."
-        )
+        raise ValueError(f"{name} must be odd, so that it has a centre. Use {side - 1} or {side + 1}, not {side}.")
     return side
 
 

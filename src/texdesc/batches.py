@@ -4,36 +4,24 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._extractor import Extractor, make_extractor
 from ._parallel import count_workers, ordered_map
 from ._progress import progress_bar
-from ._sources import blaming, is_path, load_image, load_mask, source_name
+from ._sources import blaming, is_path, load_image, load_mask, pixel_count, source_name
 from ._validation import Array
 
 # Images travel to the workers in chunks, so that small ones don't drown in the cost of handing them over.
 _CHUNK_PIXELS = 2**19
 _CHUNK_IMAGES = 128
 _PIXELS_A_FILE = 2**17
-_SMALL_IMAGE_PIXELS = 48 * 48
 _EXECUTOR_WORKERS = 32
 
 
-class _Item(NamedTuple):
-    position: int
-    image: Any
-    mask: Any
-
-    @property
-    def name(self) -> str:
-        return source_name(self.image, self.position)
-
-    @property
-    def size(self) -> int:
-        return self.image.size if isinstance(self.image, np.ndarray) else _PIXELS_A_FILE
+_Item: TypeAlias = tuple[str, Any, Any]  # A name for errors, the image and its mask.
 
 
 def describe_many(
@@ -82,19 +70,9 @@ def describe_many(
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     _refuse_single_image(images, channel_axis)
-    n_workers = _EXECUTOR_WORKERS if executor and workers is None else count_workers(workers)
-    chunks = _chunks(_items(images, masks))
-    head = list(itertools.islice(chunks, 2))
-    threads_an_image = 1
-    if executor is None and len(head) < 2:
-        n_workers, threads_an_image = 1, n_workers
-    elif executor is None and max(item.size for item in head[0]) <= _SMALL_IMAGE_PIXELS:
-        n_workers, threads_an_image = 1, n_workers  # Their time goes on Python, which threads cannot share.
-
-    work = functools.partial(_describe_chunk, extractor, threads_an_image)
     features: list[Array] = []
     with progress_bar(len(images) if isinstance(images, Sized) else None, "image", shown=progress) as advance:
-        for results in ordered_map(work, itertools.chain(head, chunks), n_workers, executor):
+        for results in _describe_chunks(extractor, _chunks(_items(images, masks)), executor, workers):
             for name, result in results:
                 if features and result.shape != features[0].shape:
                     raise ValueError(
@@ -108,9 +86,7 @@ def describe_many(
 
 def _refuse_single_image(images: Any, channel_axis: int | None) -> None:
     if is_path(images) or isinstance(images, bytes) or not isinstance(images, Iterable):
-        raise TypeError(
-            f"images must be an iterable of arrays or paths, not {images!r}. For one, pass [image]."
-        )
+        raise TypeError(f"images must be an iterable of arrays or paths, not {images!r}. For one, pass [image].")
     if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
         is_colour = images.ndim == 3 and (channel_axis is not None or images.shape[-1] <= 4)
         if images.ndim < 3 or is_colour:
@@ -128,7 +104,7 @@ def _items(images: Iterable[Any], masks: Iterable[Any] | None) -> Iterator[_Item
     for position, image in enumerate(_snapshots(images)):
         if (mask := next(mask_stream, missing)) is missing:
             raise ValueError(f"masks has only {position} items, but must have one for each image.")
-        yield _Item(position, image, mask)
+        yield source_name(image, position), image, mask
     if masks is not None and next(mask_stream, missing) is not missing:
         raise ValueError("masks has more items than images, but must have one for each image.")
 
@@ -144,7 +120,7 @@ def _chunks(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     chunk, pixels = [], 0
     for item in items:
         chunk.append(item)
-        pixels += item.size
+        pixels += item[1].size if isinstance(item[1], np.ndarray) else _PIXELS_A_FILE
         if pixels >= _CHUNK_PIXELS or len(chunk) == _CHUNK_IMAGES:
             yield chunk
             chunk, pixels = [], 0
@@ -152,10 +128,24 @@ def _chunks(items: Iterable[_Item]) -> Iterator[list[_Item]]:
         yield chunk
 
 
-def _describe_chunk(extractor: Extractor, workers: int, chunk: list[_Item]) -> list[tuple[str, Array]]:
+def _describe_chunks(
+    extractor: Extractor, chunks: Iterator[list[_Item]], executor: Executor | None, workers: int | None
+) -> Iterator[list[tuple[str, Array]]]:
+    if executor is not None:
+        n_workers = _EXECUTOR_WORKERS if workers is None else count_workers(workers)
+        return ordered_map(functools.partial(_describe_chunk, extractor, 1), chunks, n_workers, executor)
+    head = list(itertools.islice(chunks, 2))
+    pixels = pixel_count(head[0][0][1]) if len(head) > 1 else 0
+    n_workers = extractor.batch_workers(pixels, workers)
+    # If the images don't share the threads, each may use them all.
+    work = functools.partial(_describe_chunk, extractor, workers if n_workers == 1 else 1)
+    return ordered_map(work, itertools.chain(head, chunks), n_workers)
+
+
+def _describe_chunk(extractor: Extractor, workers: int | None, chunk: list[_Item]) -> list[tuple[str, Array]]:
     results = []
-    for item in chunk:
-        image, mask = load_image(item.image, extractor.channel_axis), load_mask(item.mask)
-        with blaming(name := item.name):
+    for name, image_source, mask_source in chunk:
+        image, mask = load_image(image_source, extractor.channel_axis), load_mask(mask_source)
+        with blaming(name):
             results.append((name, extractor(image, mask, workers)))
     return results

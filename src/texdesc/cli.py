@@ -47,17 +47,13 @@ def _literal(text: str) -> Any:
         return None if text == "none" else text
 
 
-def _parse_params(
-    _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
-) -> dict[str, Any]:
+def _parse_params(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
     if any("=" not in pair for pair in pairs):
         raise click.BadParameter("write it as KEY=VALUE, as in radius=6 or radii=1,2,3.")
     return {key: _literal(value) for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def _parse_degradations(
-    _context: click.Context, _option: click.Parameter, specs: tuple[str, ...]
-) -> dict[str, Any]:
+def _parse_degradations(_context: click.Context, _option: click.Parameter, specs: tuple[str, ...]) -> dict[str, Any]:
     levels: dict[str, Any] = {}
     for name, _, values in (spec.partition("=") for spec in specs):
         levels[name] = [*(levels.get(name) or []), *map(_literal, filter(None, values.split(",")))] or None
@@ -70,9 +66,7 @@ def _describing_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--workers", type=click.IntRange(1), help="The most threads to use.  [default: one for each core]"
         ),
         click.option("--masks", type=_FOLDER, help="A folder of masks, matched to the images by file stem."),
-        click.option(
-            "--color", is_flag=True, help="Describe each channel. By default, colour is read as grey."
-        ),
+        click.option("--color", is_flag=True, help="Describe each channel. By default, colour is read as grey."),
         click.option(
             "--param",
             "params",
@@ -94,11 +88,7 @@ _many_descriptors = click.option(
     "--descriptor", "names", metavar="NAME", multiple=True, help=f"{_NAMES}. Repeat to compare."
 )
 _seed = click.option(
-    "--seed",
-    default=0,
-    show_default=True,
-    type=click.IntRange(0),
-    help="The seed of the noise and the splits.",
+    "--seed", default=0, show_default=True, type=click.IntRange(0), help="The seed of the noise and the splits."
 )
 
 
@@ -127,22 +117,15 @@ def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
     click.echo("The first run compiles the kernels, which takes a few seconds.", err=True)
     densities = [0, 0.3, 0.5, 0.7, 0.8]
     descriptors = _share_params(names or ("lbp", "mrelbp", "rambp", "robust"), params)
-    table = evaluate(
-        load_demo(), descriptors, {"salt_and_pepper": densities}, seed=seed, progress=sys.stderr.isatty()
-    )
+    table = evaluate(load_demo(), descriptors, {"salt_and_pepper": densities}, seed=seed, progress=sys.stderr.isatty())
     click.echo("Accuracy in % on 96 patches of brick, grass and gravel, trained on 96 clean ones\n")
-    rows = [
-        [name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)]
-        for name in descriptors
-    ]
+    rows = [[name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)] for name in descriptors]
     write_table(sys.stdout, [["salt and pepper", *(f"{density:.0%}" for density in densities)], *rows])
 
 
 @main.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_EXISTING)
-@click.option(
-    "-o", "--output", required=True, type=_OUTPUT, help="The file to write: .npz (a gallery) or .csv."
-)
+@click.option("-o", "--output", required=True, type=_OUTPUT, help="The file to write: .npz (a gallery) or .csv.")
 @_one_descriptor
 @_describing_options
 def describe(paths: tuple[Path, ...], output: Path, **options: Any) -> None:
@@ -156,9 +139,7 @@ def describe(paths: tuple[Path, ...], output: Path, **options: Any) -> None:
     gallery = _build_gallery(*collect_images(paths, options["masks"]), **options)
     gallery.save(output)
     n_images, n_features = gallery.features.shape
-    click.echo(
-        printable(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}."), err=True
-    )
+    click.echo(printable(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}."), err=True)
 
 
 @main.command()
@@ -182,8 +163,7 @@ def classify(source: Path, queries: tuple[Path, ...], k: int, **options: Any) ->
         raise ValueError(f"{source} holds only one class. A gallery needs a subfolder for each class.")
     classes = gallery.labels[elect(indices, label_codes(gallery.labels))]
     write_lines(
-        sys.stdout,
-        zip(map(str, paths), classes, (f"{nearest:.6f}" for nearest in distances[:, 0]), strict=True),
+        sys.stdout, zip(map(str, paths), classes, (f"{nearest:.6f}" for nearest in distances[:, 0]), strict=True)
     )
 
 
@@ -200,8 +180,7 @@ def search(source: Path, query: Path, k: int | None, **options: Any) -> None:
     """
     gallery, _, (distances,), (indices,) = _match(source, (query,), k, **options)
     write_lines(
-        sys.stdout,
-        zip(gallery.paths[indices], gallery.labels[indices], (f"{d:.6f}" for d in distances), strict=True),
+        sys.stdout, zip(gallery.paths[indices], gallery.labels[indices], (f"{d:.6f}" for d in distances), strict=True)
     )
 
 
@@ -217,9 +196,7 @@ def search(source: Path, query: Path, k: int | None, **options: Any) -> None:
     help="none, salt_and_pepper, random_impulse, gaussian_noise, gaussian_blur or snr, as in salt_and_pepper=0.3,0.5. "
     "Repeat for more.  [default: the first five, at typical levels]",
 )
-@click.option(
-    "-k", "ks", default="1", show_default=True, metavar="K[,K...]", help="The neighbours that vote."
-)
+@click.option("-k", "ks", default="1", show_default=True, metavar="K[,K...]", help="The neighbours that vote.")
 @click.option(
     "--groups",
     metavar="REGEX",
@@ -231,16 +208,9 @@ def search(source: Path, query: Path, k: int | None, **options: Any) -> None:
     help="fixed, leave-one-group-out, random or same-image.  [default: the first that applies]",
 )
 @click.option(
-    "--splits",
-    "n_splits",
-    default=10,
-    show_default=True,
-    type=click.IntRange(1),
-    help="The number of random splits.",
+    "--splits", "n_splits", default=10, show_default=True, type=click.IntRange(1), help="The number of random splits."
 )
-@click.option(
-    "--repeats", default=1, show_default=True, type=click.IntRange(1), help="The number of noise draws."
-)
+@click.option("--repeats", default=1, show_default=True, type=click.IntRange(1), help="The number of noise draws.")
 @_seed
 @click.option("-o", "--output", type=_OUTPUT, help="Also write the table to this .csv file.")
 @_describing_options
@@ -265,11 +235,7 @@ def evaluate(
     if output is not None:
         check_destination(output, (".csv",))
     descriptors = _share_params(names or ("robust",), params)
-    dataset = (
-        datasets.load(folder)
-        if groups is None and masks is None
-        else datasets.load_folder(folder, groups=groups)
-    )
+    dataset = datasets.load(folder) if groups is None and masks is None else datasets.load_folder(folder, groups=groups)
     if masks is not None and len(without_masks(list(dataset.images), masks)) < len(dataset):
         raise ValueError(f"{masks} lies in {folder}, where it would count as a class. Move it out.")
     dataset.masks = require_masks(dataset.images, masks)
@@ -279,9 +245,7 @@ def evaluate(
     table = evaluation.evaluate(
         dataset, descriptors, degradations, k=_literal(ks), progress=sys.stderr.isatty(), **options
     )
-    click.echo(
-        f"{len(dataset)} images, {len(set(dataset.labels))} classes, {table[0]['split']} split.", err=True
-    )
+    click.echo(f"{len(dataset)} images, {len(set(dataset.labels))} classes, {table[0]['split']} split.", err=True)
     formats = {
         "descriptor": "",
         "degradation": "",
@@ -291,11 +255,7 @@ def evaluate(
         "std": ".2f",
         "runs": "d",
     }
-    write_table(
-        sys.stdout,
-        [list(formats), *([format(row[key], formats[key]) for key in formats] for row in table)],
-        2,
-    )
+    write_table(sys.stdout, [list(formats), *([format(row[key], formats[key]) for key in formats] for row in table)], 2)
     if output is not None:
         write_csv(output, [list(table[0]), *(row.values() for row in table)])
 
@@ -307,8 +267,7 @@ def _share_params(names: tuple[str, ...], params: dict[str, Any]) -> dict[str, t
     known = {name: make_descriptor(name, {}).params for name in names}
     unknown = {key for key in params if not any(key in keys for keys in known.values())}
     return {
-        name: (name, {key: params[key] for key in params if key in known[name] or key in unknown})
-        for name in names
+        name: (name, {key: params[key] for key in params if key in known[name] or key in unknown}) for name in names
     }
 
 
@@ -326,14 +285,7 @@ def _build_gallery(
 
     regions, progress = require_masks(paths, masks), sys.stderr.isatty()
     return Gallery.build(
-        paths,
-        labels,
-        descriptor or "robust",
-        params,
-        color=color,
-        masks=regions,
-        progress=progress,
-        workers=workers,
+        paths, labels, descriptor or "robust", params, color=color, masks=regions, progress=progress, workers=workers
     )
 
 
@@ -359,12 +311,7 @@ def _open_gallery(source: Path, descriptor: str | None, params: dict[str, Any], 
 
 
 def _match(
-    source: Path,
-    queries: tuple[Path, ...],
-    k: int | None,
-    masks: Path | None,
-    workers: int | None,
-    **choice: Any,
+    source: Path, queries: tuple[Path, ...], k: int | None, masks: Path | None, workers: int | None, **choice: Any
 ) -> "tuple[Gallery, list[Path], Array, Array]":
     """The gallery, the query files, and their nearest distances and indices."""
     from ._collect import collect_images, find_masks, require_masks
@@ -376,13 +323,9 @@ def _match(
         members, labels = collect_images([source], masks)
         # The gallery is masked too if the folder has masks for it, beyond those of the queries.
         has_masks = masks is not None and bool(set(find_masks(members, masks)) - {None, *(query_masks or ())})
-        gallery = _build_gallery(
-            members, labels, masks=masks if has_masks else None, workers=workers, **choice
-        )
+        gallery = _build_gallery(members, labels, masks=masks if has_masks else None, workers=workers, **choice)
     else:
         gallery = _open_gallery(source, **choice)
     features = gallery.describe(paths, masks=query_masks, progress=sys.stderr.isatty(), workers=workers)
-    distances, indices = retrieve(
-        gallery.features, features, k or min(5, len(gallery.paths)), workers=workers
-    )
+    distances, indices = retrieve(gallery.features, features, k or min(5, len(gallery.paths)), workers=workers)
     return gallery, paths, distances, indices

@@ -126,9 +126,7 @@ def _rechunk(image: Any, reach: int, cell_size: tuple[int, int]) -> tuple[Any, d
                 merged.append(pending - pending % cell)
                 pending %= cell
         chunks.append((*merged[:-1], sum(merged[-1:]) + pending))
-    return image.rechunk(tuple(chunks)), {
-        axis: reach if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)
-    }
+    return image.rechunk(tuple(chunks)), {axis: reach if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
 
 
 def _describe_channel(image: Any, extractor: Extractor) -> Any:
@@ -141,12 +139,7 @@ def _describe_channel(image: Any, extractor: Extractor) -> Any:
         tuple(1 if cell_size is None else size // cell_size[axis] for size in sizes)
         for axis, sizes in enumerate(image.chunks)
     )
-    layout = {
-        "chunks": (*grids, (extractor.n_bins,)),
-        "new_axis": 2,
-        "meta": np.empty((0, 0, 0)),
-        "dtype": np.float64,
-    }
+    layout = {"chunks": (*grids, (extractor.n_bins,)), "new_axis": 2, "meta": np.empty((0, 0, 0)), "dtype": np.float64}
     if extractor.descriptor.reach is None:
         return image.map_blocks(functools.partial(extractor, workers=1), **layout)
     count = functools.partial(_count_chunk, extractor, image.chunks, depth)
@@ -166,9 +159,7 @@ def _count_chunk(
         border = 0 if cell_size else border
         top, left = (depth[axis] if block_id[axis] > 0 else border for axis in (0, 1))
         below, beyond = (depth[axis] if block_id[axis] < len(chunks[axis]) - 1 else border for axis in (0, 1))
-        return Block(
-            top, left, *(cell_size or (block.shape[0] - top - below, block.shape[1] - left - beyond))
-        )
+        return Block(top, left, *(cell_size or (block.shape[0] - top - below, block.shape[1] - left - beyond)))
 
     grid = empty_grid(tuple(chunks[axis][block_id[axis]] for axis in (0, 1)), cell_size, extractor.n_bins)
     extractor.descriptor.count(check_image(block), Region(block.shape), first_cell, grid, 1)

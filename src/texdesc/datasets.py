@@ -46,18 +46,12 @@ class Dataset:
         self.labels = as_labels(self.labels, "labels", n_images)
         self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
         if self.masks is not None and len(self.masks) != n_images:
-            raise ValueError(
-                f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}."
-            )
+            raise ValueError(f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}.")
         if (self.train is None) != (self.test is None):
             raise ValueError("A fixed split needs both train and test.")
         for name in ("train", "test") if self.train is not None else ():
             indices = np.asarray(getattr(self, name))
-            if (
-                indices.ndim != 1
-                or indices.dtype.kind not in "iu"
-                or not np.isin(indices, range(n_images)).all()
-            ):
+            if indices.ndim != 1 or indices.dtype.kind not in "iu" or not np.isin(indices, range(n_images)).all():
                 raise ValueError(f"{name} must be a list of indices from 0 to {n_images - 1}.")
             setattr(self, name, indices)
 
@@ -108,14 +102,10 @@ def load_folder(path: PathLike, *, groups: str | None = None) -> Dataset:
             raise ValueError(f"{image} has no class. Move it into a subfolder of {path}, one for each class.")
     labels = [where[0] for where in parts]
     if groups is not None:
-        return Dataset(
-            paths, np.array(labels), np.array([_find_group(groups, "/".join(where[1:])) for where in parts])
-        )
+        return Dataset(paths, np.array(labels), np.array([_find_group(groups, "/".join(where[1:])) for where in parts]))
     # An image that lies directly in its class's folder is a group of its own.
     subfolders = [where[1] if len(where) > 2 else "/".join(where) for where in parts]
-    n_groups = np.unique(
-        [label for label, _ in set(zip(labels, subfolders, strict=True))], return_counts=True
-    )[1]
+    n_groups = np.unique([label for label, _ in set(zip(labels, subfolders, strict=True))], return_counts=True)[1]
     is_grouped = any(len(where) > 2 for where in parts) and n_groups.max() > 1
     return Dataset(paths, np.array(labels), np.array(subfolders) if is_grouped else None)
 
@@ -154,19 +144,13 @@ def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) 
     images = [_normalize(image) for image in images] if normalize else images
     indices = np.arange(len(images))
     return Dataset(
-        images,
-        np.array([label for _, label in train + test]),
-        None,
-        indices[: len(train)],
-        indices[len(train) :],
+        images, np.array([label for _, label in train + test]), None, indices[: len(train)], indices[len(train) :]
     )
 
 
 def _read_outex_list(path: Path, files: dict[str, Path]) -> list[tuple[Path, int]]:
     try:
-        lines = [
-            (number, line.split()) for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1)
-        ]
+        lines = [(number, line.split()) for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1)]
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 or ASCII text. Save it as UTF-8.") from error
     lines = [(number, words) for number, words in lines if words]
@@ -230,18 +214,14 @@ def _find_sheets(folder: Path) -> dict[int, Path]:
 
 def _cut(image: Array, tiles: int) -> list[Array]:
     height, width = image.shape[0] // tiles, image.shape[1] // tiles
-    return [
-        image[y * height :, x * width :][:height, :width].copy() for y in range(tiles) for x in range(tiles)
-    ]
+    return [image[y * height :, x * width :][:height, :width].copy() for y in range(tiles) for x in range(tiles)]
 
 
 def _turned_centre(image: Array, angle: float, side: int = 128) -> Array:
     from scipy.ndimage import rotate
 
     if min(image.shape) < side * math.sqrt(2):
-        raise ValueError(
-            f"Tiles of {image.shape} are too small to turn and crop to {side}×{side}. Lower tiles."
-        )
+        raise ValueError(f"Tiles of {image.shape} are too small to turn and crop to {side}×{side}. Lower tiles.")
     top, left = (image.shape[0] - side) // 2, (image.shape[1] - side) // 2
     return rotate(image, angle, reshape=False, order=1)[top : top + side, left : left + side].copy()
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from ._comparison import Comparison, elect, nearest_columns
 from ._degradations import DEGRADATIONS, Degradation
-from ._extractor import make_extractor
+from ._extractor import Extractor, make_extractor
 from ._labels import label_codes
-from ._parallel import count_workers, run_all
+from ._parallel import run_all
 from ._progress import progress_bar
-from ._sources import blaming, load_image, load_mask, source_name
+from ._sources import blaming, load_image, load_mask, pixel_count, source_name
 from ._splits import Fold, default_split, make_trials
 from ._validation import Array, check_choice, check_integer, check_number, one_or_more
 from .datasets import Dataset, load
@@ -31,6 +31,7 @@ class _Method(NamedTuple):
     family: str
     params: dict[str, Any]
     describe: Callable[[Array, Any], Any]
+    extractor: Extractor | None = None
 
 
 class _Condition(NamedTuple):
@@ -136,9 +137,7 @@ def evaluate(
     scores: dict[tuple[str, _Condition], list[Array]] = {}
     with progress_bar(sum(len(indices) for *_, indices in runs), "image", shown=progress) as advance:
         for condition, repeat, indices in runs:
-            features = _describe(
-                dataset, indices, methods, condition, (seed, repeat), color, workers, advance
-            )
+            features = _describe(dataset, indices, methods, condition, (seed, repeat), color, workers, advance)
             if condition is _CLEAN:
                 clean = features
                 if clean_needed is not both:
@@ -155,12 +154,7 @@ def evaluate(
         for condition in conditions:
             results = np.array(scores[method.label, _CLEAN if condition.is_clean else condition])
             for each, column in zip(ks, results.T, strict=True):
-                row = {
-                    "descriptor": method.label,
-                    "degradation": condition.name,
-                    "level": condition.level,
-                    "k": each,
-                }
+                row = {"descriptor": method.label, "degradation": condition.name, "level": condition.level, "k": each}
                 row |= {"accuracy": float(column.mean()), "std": float(column.std()), "runs": len(column)}
                 row |= {"split": split, "family": method.family}
                 table.append(row | {name: method.params.get(name) for name in param_names})
@@ -181,13 +175,11 @@ def _one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
 def _method(spec: Any, label: str | None, color: bool) -> _Method:
     if callable(spec):
         name, function = getattr(spec, "__name__", type(spec).__name__), _one_at_a_time(spec)
-        return _Method(
-            label or name, name, {}, lambda image, mask: function(image, *(() if mask is None else (mask,)))
-        )
+        return _Method(label or name, name, {}, lambda image, mask: function(image, *(() if mask is None else (mask,))))
     name, params = spec if _is_pair(spec) else (spec, {})
     extractor = make_extractor(name, dict(params), None, -1 if color else None)
     spelt_out = f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})" if params else name
-    return _Method(label or spelt_out, name, dict(params), lambda image, mask: extractor(image, mask, 1))
+    return _Method(label or spelt_out, name, dict(params), lambda image, mask: extractor(image, mask, 1), extractor)
 
 
 def _is_pair(spec: Any) -> bool:
@@ -201,9 +193,7 @@ def _methods(descriptors: Any, color: bool) -> list[_Method]:
         specs = (descriptors,) if _is_pair(descriptors) else one_or_more(descriptors, "descriptors")
         methods = [_method(spec, None, color) for spec in specs]
     if not methods or len({method.label for method in methods}) < len(methods):
-        raise ValueError(
-            "descriptors must hold at least one, each with a name of its own. Label them in a dict."
-        )
+        raise ValueError("descriptors must hold at least one, each with a name of its own. Label them in a dict.")
     return methods
 
 
@@ -216,9 +206,7 @@ def _conditions(degradations: Any) -> list[_Condition]:
             name, degradation = getattr(key, "__name__", type(key).__name__), Degradation(_one_at_a_time(key))
         else:
             name, degradation = key, DEGRADATIONS[check_choice(key, "degradation", DEGRADATIONS)]
-        for level in one_or_more(
-            degradation.default_levels if levels is None else levels, f"The levels of {name}"
-        ):
+        for level in one_or_more(degradation.default_levels if levels is None else levels, f"The levels of {name}"):
             check_number(level, f"A level of {name}", 0)
             if not callable(key):  # A bad level should fail now, and not after an hour.
                 with blaming(f"{name} at level {level}"):
@@ -262,17 +250,14 @@ def _describe(
                 matrices[method.label][index] = vector
         advance(1)
 
-    run_all(describe_image, indices.tolist(), count_workers(workers))
+    pixels = pixel_count(dataset.images[indices[0]])
+    n_workers = min((method.extractor.batch_workers(pixels, workers) if method.extractor else 1) for method in methods)
+    run_all(describe_image, indices.tolist(), n_workers)
     return [matrices[method.label] for method in methods]
 
 
 def _score(
-    references: Array,
-    queries: Array,
-    classes: Array,
-    trials: list[list[Fold]],
-    ks: list[int],
-    workers: int | None,
+    references: Array, queries: Array, classes: Array, trials: list[list[Fold]], ks: list[int], workers: int | None
 ) -> list[Array]:
     """For each trial, the accuracy at each k."""
     is_shared = sum(map(len, trials)) > 1 and len(classes) ** 2 <= _MAX_SHARED_DISTANCES
@@ -285,9 +270,7 @@ def _score(
             names = ("A test image's vector", "A training image's vector")
             nearest = Comparison(queries[test], references[train], names).nearest(max(ks), workers).indices
         neighbours = train[nearest]
-        return np.array(
-            [(classes[elect(neighbours[:, :each], classes)] == classes[test]).sum() for each in ks]
-        )
+        return np.array([(classes[elect(neighbours[:, :each], classes)] == classes[test]).sum() for each in ks])
 
     return [
         100 * np.sum([count_right(*fold) for fold in trial], axis=0) / sum(len(fold.test) for fold in trial)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._extractor import check_cell_size, empty_grid, make_extractor
 from ._kernels.counting import normalise
-from ._parallel import count_workers, run_all
+from ._parallel import run_all
 from ._regions import Region
 from ._sources import blaming
 from ._tiles import Block
@@ -17,11 +17,7 @@ _MAX_HISTOGRAM_BINS = 2**24
 
 
 def histogram(
-    codes: ArrayLike,
-    n_bins: int,
-    *,
-    mask: ArrayLike | None = None,
-    cell_size: int | tuple[int, int] | None = None,
+    codes: ArrayLike, n_bins: int, *, mask: ArrayLike | None = None, cell_size: int | tuple[int, int] | None = None
 ) -> Array:
     """Count the codes of a map, and normalise the counts to sum to 1.
 
@@ -49,22 +45,18 @@ def histogram(
     n_bins, cell = check_integer(n_bins, "n_bins", 1, _MAX_HISTOGRAM_BINS), check_cell_size(cell_size)
     given = check_numbers(codes, "codes")
     if given.dtype.kind == "f":
-        raise TypeError(
-            f"codes must be integers, not {given.dtype}. If they are whole numbers, use codes.astype(int)."
-        )
+        raise TypeError(f"codes must be integers, not {given.dtype}. If they are whole numbers, use codes.astype(int).")
     selected = None if mask is None else np.atleast_2d(check_mask(mask, given.shape))
     code_map = check_image(np.atleast_2d(given), "codes")
     counted = code_map if selected is None else code_map * selected
     low, high = counted.min() if counted.dtype.kind == "i" else 0, counted.max()
     if low < 0 or int(high) >= n_bins:
-        raise ValueError(
-            f"codes must lie from 0 to n_bins - 1 = {n_bins - 1}, but one is {low if low < 0 else high}."
-        )
+        raise ValueError(f"codes must lie from 0 to n_bins - 1 = {n_bins - 1}, but one is {low if low < 0 else high}.")
     is_narrow = code_map.dtype.kind == "u" and code_map.itemsize <= 2
-    code_map = np.require(code_map, f"u{code_map.itemsize if is_narrow else 4}", "CW")
+    code_map = np.require(code_map, f"u{code_map.itemsize if is_narrow else 4}", ["C", "W"])
     grid = empty_grid(code_map.shape, cell, n_bins)
     region = Region(code_map.shape, None if selected is None else selected.view(np.uint8))
-    region.count((code_map,), (n_bins,), Block(0, 0, *(cell or code_map.shape)), grid)
+    region.tally((code_map,), (n_bins,), Block(0, 0, *(cell or code_map.shape)), grid)
     normalise(grid.reshape(-1, n_bins), np.array([n_bins]), np.ones(1))
     return grid if cell else grid[0, 0]
 
@@ -158,9 +150,7 @@ def describe_regions(
     channels = extractor.channels(image)
     label_map = check_shape(label_image, channels[0].shape, "label_image")
     if label_map.dtype.kind == "f":
-        raise TypeError(
-            f"label_image must hold integers, not {label_map.dtype}. Use label_image.astype(int)."
-        )
+        raise TypeError(f"label_image must hold integers, not {label_map.dtype}. Use label_image.astype(int).")
     if label_map.min() < 0:
         raise ValueError("label_image must not be negative. Use 0 for the background.")
     labels, boxes = _find_regions(label_map)
@@ -170,13 +160,10 @@ def describe_regions(
         parts = [channel[boxes[i]] for channel in channels]
         crop = parts[0] if channel_axis is None else np.stack(parts, axis=channel_axis)
         with blaming(f"Region {labels[i]}"):
-            features[i] = extractor(
-                crop, label_map[boxes[i]] == labels[i], workers if len(labels) == 1 else 1
-            )
+            features[i] = extractor(crop, label_map[boxes[i]] == labels[i], workers if len(labels) == 1 else 1)
 
-    # Small regions spend their time in Python, where threads only get in each other's way.
-    worth_sharing = label_map.size >= 4096 * len(labels)
-    run_all(describe_region, range(len(labels)), count_workers(workers, 10 * label_map.size * worth_sharing))
+    mean_size = sum(label_map[box].size for box in boxes) / max(len(boxes), 1)
+    run_all(describe_region, range(len(labels)), extractor.batch_workers(mean_size, workers))
     return labels, features
 
 

@@ -61,9 +61,7 @@ class Gallery:
     ) -> "Gallery":
         """Describe labelled files. The options are those of `describe_many`, and `color` keeps the channels."""
         if len(labels) != len(paths):
-            raise ValueError(
-                f"labels must hold one label for each of the {len(paths)} paths, not {len(labels)}."
-            )
+            raise ValueError(f"labels must hold one label for each of the {len(paths)} paths, not {len(labels)}.")
         chosen = make_descriptor(descriptor, params or {})
         names, classes = np.array([str(path) for path in paths], str), np.array(labels, str)
         gallery = cls(names, classes, np.empty((0, 0)), descriptor, chosen.params, chosen.revision, color)
@@ -77,9 +75,7 @@ class Gallery:
                 f"The gallery was made by revision {self.revision} of {self.descriptor!r}, and this texdesc has "
                 f"revision {current}. Their features cannot be compared: describe the gallery again."
             )
-        return describe_many(
-            images, self.descriptor, channel_axis=-1 if self.color else None, **options, **self.params
-        )
+        return describe_many(images, self.descriptor, channel_axis=-1 if self.color else None, **options, **self.params)
 
     def save(self, path: PathLike) -> None:
         """Write an ``.npz`` that `load` reads, or a ``.csv`` for other programs. A failure leaves an old file intact."""
@@ -88,14 +84,10 @@ class Gallery:
             header = ["path", "label", *(f"{self.descriptor}_{i}" for i in range(self.features.shape[1]))]
             rows = zip(self.paths.tolist(), self.labels.tolist(), self.features, strict=True)
             write_csv(
-                path,
-                itertools.chain([header], ([name, label, *vector.tolist()] for name, label, vector in rows)),
+                path, itertools.chain([header], ([name, label, *vector.tolist()] for name, label, vector in rows))
             )
             return
-        arrays: dict[str, Any] = vars(self) | {
-            "params": json.dumps(self.params),
-            "format_version": FORMAT_VERSION,
-        }
+        arrays: dict[str, Any] = vars(self) | {"params": json.dumps(self.params), "format_version": FORMAT_VERSION}
         with replacing(path) as temporary:
             np.savez(temporary, **arrays)
 
@@ -112,21 +104,13 @@ class Gallery:
                 raise ValueError(
                     f"{path}: not a gallery that `texdesc describe` wrote, or damaged ({error})."
                 ) from error
-        raise ValueError(
-            f"{path}: it has format version {version}, which is newer than this texdesc. Upgrade texdesc."
-        )
+        raise ValueError(f"{path}: it has format version {version}, which is newer than this texdesc. Upgrade texdesc.")
 
     @classmethod
     def _from_arrays(cls, stored: Any) -> "Gallery":
-        paths, labels, features = (
-            stored["paths"].astype(str),
-            stored["labels"].astype(str),
-            stored["features"],
-        )
+        paths, labels, features = (stored["paths"].astype(str), stored["labels"].astype(str), stored["features"])
         if features.ndim != 2 or not paths.shape == labels.shape == features.shape[:1]:
             raise ValueError("its paths, labels and features differ in number")
         descriptor = str(stored["descriptor"])
         params = make_descriptor(descriptor, dict(json.loads(str(stored["params"])))).params
-        return cls(
-            paths, labels, features, descriptor, params, int(stored["revision"]), bool(stored["color"])
-        )
+        return cls(paths, labels, features, descriptor, params, int(stored["revision"]), bool(stored["color"]))

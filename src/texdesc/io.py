@@ -21,9 +21,7 @@ MAX_PIXELS = 175_000_000
 SUFFIXES = frozenset(".png .jpg .jpeg .jfif .tif .tiff .bmp .pbm .pgm .ppm .pnm .ras .gif .webp .jp2".split())
 
 # Images that we cannot read are still listed, so that they cause an error and are not left out unnoticed.
-_FOREIGN_SUFFIXES = frozenset(
-    ".heic .heif .avif .jxl .dcm .cr2 .nef .dng .czi .nd2 .lif .psd .exr .tga .svs".split()
-)
+_FOREIGN_SUFFIXES = frozenset(".heic .heif .avif .jxl .dcm .cr2 .nef .dng .czi .nd2 .lif .psd .exr .tga .svs".split())
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000")
 _GREY_WEIGHTS = np.array([0.2125, 0.7154, 0.0721])  # Those of skimage.color.rgb2gray.
 _MAX_SAMPLES = 4 * MAX_PIXELS
@@ -113,9 +111,7 @@ def _to_grey(rgb: Array) -> Array:
         band = rgb[start : start + 64]
         mixed = band @ _GREY_WEIGHTS
         if rgb.dtype.kind == "f":
-            mixed = np.where(
-                (band[..., 0] == band[..., 1]) & (band[..., 1] == band[..., 2]), band[..., 0], mixed
-            )
+            mixed = np.where((band[..., 0] == band[..., 1]) & (band[..., 1] == band[..., 2]), band[..., 0], mixed)
         grey[start : start + 64] = mixed if rgb.dtype.kind == "f" else np.rint(mixed)
     return grey
 
@@ -128,19 +124,11 @@ def _decode(path: PathLike) -> tuple[Array, bool]:
         try:
             return _decode_tiff(file) if is_tiff else _decode_other(file)
         except UnidentifiedImageError as error:
-            raise ValueError(
-                f"{os.fspath(path)}: not an image in a known format. Save it as PNG or TIFF."
-            ) from error
+            raise ValueError(f"{os.fspath(path)}: not an image in a known format. Save it as PNG or TIFF.") from error
         except Image.DecompressionBombError as error:
-            raise ValueError(
-                f"{os.fspath(path)}: it has more pixels than the limit, {MAX_PIXELS:,}."
-            ) from error
+            raise ValueError(f"{os.fspath(path)}: it has more pixels than the limit, {MAX_PIXELS:,}.") from error
         except Exception as error:  # Decoders raise all kinds of errors on a damaged file.
-            cause = (
-                error
-                if isinstance(error, _RefusalError)
-                else f"the image is damaged or unsupported ({error})."
-            )
+            cause = error if isinstance(error, _RefusalError) else f"the image is damaged or unsupported ({error})."
             raise ValueError(f"{os.fspath(path)}: {cause}") from error
 
 
@@ -152,17 +140,13 @@ def _check_extent(n_images: int, height: int, width: int, n_samples: int = 1) ->
     if n_images > 1:
         raise _RefusalError(f"it is a stack of {n_images} pages, not one image. Save each page as a file.")
     if height * width > MAX_PIXELS or height * width * n_samples > _MAX_SAMPLES:
-        raise _RefusalError(
-            f"at {height}×{width}×{n_samples}, it has more pixels than the limit, {MAX_PIXELS:,}."
-        )
+        raise _RefusalError(f"at {height}×{width}×{n_samples}, it has more pixels than the limit, {MAX_PIXELS:,}.")
 
 
 def _decode_other(file: BinaryIO) -> tuple[Array, bool]:
     with Image.open(file, formats=_PILLOW_FORMATS) as image:
         # The further frames of a camera's JPEG are previews.
-        _check_extent(
-            1 if image.format == "MPO" else getattr(image, "n_frames", 1), image.height, image.width
-        )
+        _check_extent(1 if image.format == "MPO" else getattr(image, "n_frames", 1), image.height, image.width)
         stored: Any = image.tile[0].args if image.tile else None
         if image.format == "PNG" and stored in ("RGB;16B", "RGBA;16B", "LA;16B"):
             file.seek(0)
@@ -193,9 +177,7 @@ def _is_preview(page: Any, main: Any) -> bool:
     """Whether the page is marked as a thumbnail, level or mask, or is the main page at half its size or less."""
     shrink = page.imagewidth / main.imagewidth
     return bool(
-        page.is_reduced
-        or page.is_mask
-        or (shrink <= 0.51 and abs(page.imagelength - shrink * main.imagelength) <= 1)
+        page.is_reduced or page.is_mask or (shrink <= 0.51 and abs(page.imagelength - shrink * main.imagelength) <= 1)
     )
 
 
@@ -205,18 +187,14 @@ def _decode_tiff(file: BinaryIO) -> tuple[Array, bool]:
         page = series.keyframe
         images = [other for other in tiff.series if other is series or not _is_preview(other.keyframe, page)]
         height, width, n_samples = page.imagelength, page.imagewidth, page.samplesperpixel
-        n_images = sum(
-            max(other.size // (other.keyframe.size // other.keyframe.imagedepth), 1) for other in images
-        )
+        n_images = sum(max(other.size // (other.keyframe.size // other.keyframe.imagedepth), 1) for other in images)
         _check_extent(n_images, height, width, n_samples)
         pixels = page.asarray(squeeze=False)  # (separate samples, depth, rows, columns, interleaved samples)
     pixels = np.moveaxis(pixels[:, 0], 0, -1).reshape(height, width, n_samples)
     kinds, kind = tifffile.PHOTOMETRIC, page.photometric
     if kind == kinds.PALETTE:
         colours = np.asarray(page.colormap).T
-        is_8bit = np.all(
-            (colours % 257 == 0) | (colours % 256 == 0)
-        )  # TIFF stretches every palette to 16 bits.
+        is_8bit = np.all((colours % 257 == 0) | (colours % 256 == 0))  # TIFF stretches every palette to 16 bits.
         return ((colours >> 8).astype(np.uint8) if is_8bit else colours)[pixels[..., 0]], True
     if kind == kinds.RGB or (kind == kinds.YCBCR and page.compression == tifffile.COMPRESSION.JPEG):
         return pixels[..., :3], True

@@ -76,9 +76,7 @@ def retrieve(database: ArrayLike, queries: ArrayLike, k: int, *, workers: int | 
     return Matches(distances[0], indices[0]) if comparison.x_is_one else Matches(distances, indices)
 
 
-def knn_classify(
-    train: ArrayLike, labels: Any, queries: ArrayLike, k: int = 1, *, workers: int | None = None
-) -> Any:
+def knn_classify(train: ArrayLike, labels: Any, queries: ArrayLike, k: int = 1, *, workers: int | None = None) -> Any:
     """Give each query the commonest label among its `k` nearest training vectors, by χ².
 
     A tie goes to the tied label that has the nearest member. The whole distance matrix is never in memory.
@@ -137,26 +135,14 @@ def precision_recall(indices: ArrayLike, database_labels: Any, query_labels: Any
     >>> precision_recall([[0, 2, 1]], ["a", "a", "b"], ["a"])
     (array([1.        , 0.5       , 0.66666667]), array([0.5, 0.5, 1. ]))
     """
-    matches, stored = (
-        np.atleast_2d(check_numbers(indices, "indices")),
-        as_labels(database_labels, "database_labels"),
-    )
-    if (
-        matches.ndim != 2
-        or matches.dtype.kind not in "iu"
-        or matches.min() < 0
-        or matches.max() >= len(stored)
-    ):
-        raise ValueError(
-            f"indices must be rows of integers from 0 to {len(stored) - 1}, as retrieve gives them."
-        )
+    matches, stored = (np.atleast_2d(check_numbers(indices, "indices")), as_labels(database_labels, "database_labels"))
+    if matches.ndim != 2 or matches.dtype.kind not in "iu" or matches.min() < 0 or matches.max() >= len(stored):
+        raise ValueError(f"indices must be rows of integers from 0 to {len(stored) - 1}, as retrieve gives them.")
     asked = as_labels(query_labels, "query_labels", len(matches))
     codes = label_codes(np.concatenate([stored.astype(object), asked.astype(object)]))
     stored_codes, asked_codes = codes[: len(stored)], codes[len(stored) :]
     class_sizes = np.bincount(stored_codes, minlength=codes.max() + 1)[asked_codes]
     if not class_sizes.all():
-        raise ValueError(
-            f"query_labels has the class {asked[class_sizes.argmin()]}, which database_labels lacks."
-        )
+        raise ValueError(f"query_labels has the class {asked[class_sizes.argmin()]}, which database_labels lacks.")
     hits = np.cumsum(stored_codes[matches] == asked_codes[:, None], axis=1)
     return hits.mean(axis=0) / np.arange(1, matches.shape[1] + 1), (hits / class_sizes[:, None]).mean(axis=0)

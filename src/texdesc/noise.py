@@ -22,9 +22,7 @@ Range: TypeAlias = tuple[float, float]
 _MAX_BLUR = 1000
 
 
-def salt_and_pepper(
-    image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None
-) -> Array:
+def salt_and_pepper(image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None) -> Array:
     """Set random pixels to either end of the range, equally often.
 
     Parameters
@@ -48,17 +46,13 @@ def salt_and_pepper(
     array([  0, 100, 255], dtype=uint8)
     """
     array, (low, high) = _check(image, value_range)
-    density = check_number(density, "density", 0, 1)
-    draws = _generator(rng).random(array.shape, np.float32)
-    hit, pepper = draws < density, draws < density / 2
+    hit, pepper = _draw_hits(_generator(rng), array.shape, density)
     # Arithmetic, because a random mask defeats the branch prediction of np.where.
     noisy = array * ~hit + array.dtype.type(low) * pepper + array.dtype.type(high) * (hit ^ pepper)
     return np.asarray(noisy, array.dtype)
 
 
-def random_impulse(
-    image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None
-) -> Array:
+def random_impulse(image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None) -> Array:
     """Set random pixels to values drawn uniformly from the range.
 
     Parameters
@@ -77,8 +71,8 @@ def random_impulse(
     0.3
     """
     array, (low, high) = _check(image, value_range)
-    density, generator = check_number(density, "density", 0, 1), _generator(rng)
-    hit = np.flatnonzero(generator.random(array.shape, np.float32) < density)
+    generator = _generator(rng)
+    hit = np.flatnonzero(_draw_hits(generator, array.shape, density)[0])
     noisy = array.copy()
     if array.dtype.kind == "f":
         noisy.reshape(-1)[hit] = generator.uniform(low, high, len(hit))
@@ -206,9 +200,7 @@ def _check(image: ArrayLike, value_range: Any) -> tuple[Array, tuple[Any, Any]]:
         least, greatest = float(np.finfo(array.dtype).min), float(np.finfo(array.dtype).max)
     else:
         check = check_integer
-        least, greatest = (
-            (0, 1) if array.dtype == bool else (np.iinfo(array.dtype).min, np.iinfo(array.dtype).max)
-        )
+        least, greatest = (0, 1) if array.dtype == bool else (np.iinfo(array.dtype).min, np.iinfo(array.dtype).max)
     low = check(value_range[0], f"value_range[0], for {array.dtype},", least, greatest)
     return array, (low, check(value_range[1], f"value_range[1], for {array.dtype},", low, greatest))
 
@@ -218,3 +210,13 @@ def _generator(rng: Seed) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         raise type(error)(f"rng must be a non-negative integer or a numpy Generator, not {rng!r}.") from error
+
+
+def _draw_hits(generator: np.random.Generator, shape: tuple[int, ...], density: float) -> tuple[Array, Array]:
+    """A random mask of this density, and a random half of it."""
+    density, size = check_number(density, "density", 0, 1), math.prod(shape)
+    # Drawing is the slow step, so each draw is shared out among pixels. Only rare noise needs fine shares.
+    n_bytes = 2 if density > 0.02 else 4
+    draws = generator.integers(0, 2**64, size * n_bytes // 8 + 1, np.uint64).view(f"u{n_bytes}")[:size].reshape(shape)
+    limit = round(density * 256**n_bytes)
+    return draws < limit, draws < limit // 2

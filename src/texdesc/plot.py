@@ -102,16 +102,10 @@ def accuracy_by_level(results: Any, degradation: str | None = None, *, ax: Axes 
     if not names or names[0] not in present or (ax is not None and len(names) > 1):
         raise ValueError(f"degradation must be one of those in results, which has {present}.")
     size = (min(4.5 * len(names) + 1, 15), 4)
-    axes = (
-        [ax] if ax else plt.subplots(1, len(names), figsize=size, layout="constrained", squeeze=False)[1][0]
-    )
+    axes = [ax] if ax else plt.subplots(1, len(names), figsize=size, layout="constrained", squeeze=False)[1][0]
     for name, panel in zip(names, axes, strict=True):
         # Clean images are level 0 of everything but a signal-to-noise ratio.
-        chosen = [
-            row
-            for row in rows
-            if row["degradation"] == name or (row["degradation"] == "none" and name != "snr")
-        ]
+        chosen = [row for row in rows if row["degradation"] == name or (row["degradation"] == "none" and name != "snr")]
         figure = _plot_accuracy(chosen, "level", ("descriptor", "k"), _LEVEL_NAMES.get(name, name), panel)
     return figure
 
@@ -148,9 +142,7 @@ def accuracy_by_max_window(results: Any, *, ax: Axes | None = None) -> Figure:
     """
     rows = [row for row in _rows(results) if (row.get("max_window") or 0) > 0]
     if not rows:
-        raise ValueError(
-            'results has no max_window. Evaluate descriptors such as ("rambp", {"max_window": 7}).'
-        )
+        raise ValueError('results has no max_window. Evaluate descriptors such as ("rambp", {"max_window": 7}).')
     series = ("family", "degradation", "level", "k", "window", "radius", "variant", "mapping")
     return _plot_accuracy(rows, "max_window", series, "max_window", ax)
 
@@ -205,12 +197,7 @@ def confusion_matrix(true: Iterable[Any], predicted: Iterable[Any], *, ax: Axes 
     ax.set(xlabel="predicted", ylabel="true")
     for (row, column), count in np.ndenumerate(counts) if len(position) <= 12 else ():
         ax.text(
-            column,
-            row,
-            str(count),
-            ha="center",
-            va="center",
-            color="white" if count > counts.max() / 2 else "black",
+            column, row, str(count), ha="center", va="center", color="white" if count > counts.max() / 2 else "black"
         )
     return figure
 
@@ -242,9 +229,7 @@ def matches(
     found = list(zip(np.ravel(list(distances)), np.ravel(list(indices)), strict=True))
     columns = min(len(found) + 1, 6)
     rows = len(found) // columns + 1
-    figure, axes = plt.subplots(
-        rows, columns, figsize=(1.7 * columns, 2.1 * rows), layout="constrained", squeeze=False
-    )
+    figure, axes = plt.subplots(rows, columns, figsize=(1.7 * columns, 2.1 * rows), layout="constrained", squeeze=False)
     _show(axes[0, 0], load_image(query), "query", cmap="gray")
     for ax, (distance, index) in zip(axes.flat[1:], found, strict=False):
         name = f"#{index}" if labels is None else _text(labels[index])
@@ -286,8 +271,7 @@ def _plot_accuracy(
     lines: dict[str, list[tuple[float, float, float]]] = {}
     for row in rows:
         words = [
-            str(row[key]) if key in ("descriptor", "family", "degradation") else f"{key} {row[key]}"
-            for key in varying
+            str(row[key]) if key in ("descriptor", "family", "degradation") else f"{key} {row[key]}" for key in varying
         ]
         lines.setdefault(_text(", ".join(words)), []).append((row[x], row["accuracy"], row["std"]))
     figure, ax = _chart(ax)
@@ -295,9 +279,7 @@ def _plot_accuracy(
     for i, points in enumerate(lines.values()):
         position, mean, spread = np.array(sorted(points)).T
         handles += ax.plot(position, mean, marker=_MARKERS[i % len(_MARKERS)], markersize=4)
-        ax.fill_between(
-            position, mean - spread, mean + spread, color=handles[-1].get_color(), alpha=0.2, linewidth=0
-        )
+        ax.fill_between(position, mean - spread, mean + spread, color=handles[-1].get_color(), alpha=0.2, linewidth=0)
     if x != "level":
         ax.set_xticks(sorted({row[x] for row in rows}))
     ax.set(xlabel=_text(x_label), ylabel="accuracy, %", ylim=(0, 102))

@@ -151,9 +151,7 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
     def _neighbours(self, X: Any) -> Array:
         check_is_fitted(self)
         if self.n_neighbors > len(self.vectors_):
-            raise ValueError(
-                f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted."
-            )
+            raise ValueError(f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted.")
         return retrieve(
             self.vectors_, validate_data(self, X, reset=False), self.n_neighbors, workers=self.workers
         ).indices

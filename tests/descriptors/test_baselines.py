@@ -37,15 +37,11 @@ def test_ambp_windows(image, max_window):
 
 
 @given(
-    samples.images,
-    st.sampled_from([(4, "riu2"), (24, "riu2"), (8, "ri"), (12, "ri")]),
-    st.sampled_from([1, 2.5, 3]),
+    samples.images, st.sampled_from([(4, "riu2"), (24, "riu2"), (8, "ri"), (12, "ri")]), st.sampled_from([1, 2.5, 3])
 )
 def test_clbp_parameters(image, points, radius):
     n_points, mapping = points
-    assert_same_maps(
-        clbp(image, n_points, radius, mapping=mapping), naive.clbp(image, n_points, radius, mapping)
-    )
+    assert_same_maps(clbp(image, n_points, radius, mapping=mapping), naive.clbp(image, n_points, radius, mapping))
 
 
 @given(samples.images, st.sampled_from([1, 2.5, 9]), st.sampled_from([1, 2, 3, 6]))
@@ -78,12 +74,9 @@ def test_histograms_are_the_joint_codes_less_the_border():
         return np.concatenate([histogram(codes[inner, inner], n) for codes, n in parts]) / len(parts)
 
     s, m, c = (codes.astype(int) for codes in clbp(image, 16, 1.5))
+    assert_allclose(describe(image, "clbp", n_points=16, radius=1.5), expected(2, ((s * 18 + m) * 2 + c, 648)))
     assert_allclose(
-        describe(image, "clbp", n_points=16, radius=1.5), expected(2, ((s * 18 + m) * 2 + c, 648))
-    )
-    assert_allclose(
-        describe(image, "clbp", n_points=16, radius=1.5, joint="CS_CM"),
-        expected(2, (c * 18 + s, 36), (c * 18 + m, 36)),
+        describe(image, "clbp", n_points=16, radius=1.5, joint="CS_CM"), expected(2, (c * 18 + s, 36), (c * 18 + m, 36))
     )
     s, m, c = brint(image, 3)
     assert_allclose(describe(image, "brint")[288:432] * 9, expected(3, (c * 36 + s, 72), (c * 36 + m, 72)))
@@ -92,13 +85,7 @@ def test_histograms_are_the_joint_codes_less_the_border():
 
 
 def test_lengths():
-    assert [n_features(name) for name in ("mbp", "ambp", "clbp", "brint", "mrelbp")] == [
-        512,
-        512,
-        200,
-        1296,
-        800,
-    ]
+    assert [n_features(name) for name in ("mbp", "ambp", "clbp", "brint", "mrelbp")] == [512, 512, 200, 1296, 800]
     assert n_features("clbp", mapping="ri", joint="CS_CM", radii=(1, 2)) == 288
 
 

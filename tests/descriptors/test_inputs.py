@@ -97,19 +97,14 @@ def test_one_extreme_pixel_changes_only_its_surroundings(name, dtype):
 @pytest.mark.parametrize("value", [np.uint8(255), np.uint16(999), np.float32(0.1), -0.7, 1e308, 0.0])
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "matlab"])
 def test_flat_image_gives_one_code(name, value):
-    assert_array_equal(
-        FUNCTIONS[name](np.full((13, 70), value)), FUNCTIONS[name](np.zeros((13, 70), np.uint8))
-    )
+    assert_array_equal(FUNCTIONS[name](np.full((13, 70), value)), FUNCTIONS[name](np.zeros((13, 70), np.uint8)))
     assert (np.ptp(np.array(FUNCTIONS[name](np.full((13, 70), value)), int), axis=(-2, -1)) == 0).all()
 
 
 @pytest.mark.parametrize("depth", [1, 3])
 def test_blocks_and_threads_leave_no_seams(function, depth):
     image = (
-        np.tile(texdesc.noise.salt_and_pepper(samples.GRAVEL[:300], 0.3, rng=0), 3)[:, :1100].astype(
-            np.uint16
-        )
-        * depth
+        np.tile(texdesc.noise.salt_and_pepper(samples.GRAVEL[:300], 0.3, rng=0), 3)[:, :1100].astype(np.uint16) * depth
     )
     assert_array_equal(function(image, workers=3), function(image, workers=1))
     if function in LOCAL.values():

@@ -62,9 +62,7 @@ def test_variance(awkward_images):
 
 def test_variance_equals_scikit_image():
     image = samples.GRAVEL[:50, :50].copy()
-    assert_allclose(
-        lbp(image, 8, 1, "var", mode="constant"), local_binary_pattern(image, 8, 1, "var"), rtol=1e-3
-    )
+    assert_allclose(lbp(image, 8, 1, "var", mode="constant"), local_binary_pattern(image, 8, 1, "var"), rtol=1e-3)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
@@ -87,9 +85,7 @@ def test_variance_of_equal_samples_is_zero(dtype):
     ],
 )
 def test_flat_image_has_one_code_to_its_edge_in_the_smallest_dtype(n_points, method, dtype, flat_code):
-    assert_array_equal(
-        lbp(np.full((7, 7), 0.3), n_points, 2.2, method), np.full((7, 7), flat_code, dtype), strict=True
-    )
+    assert_array_equal(lbp(np.full((7, 7), 0.3), n_points, 2.2, method), np.full((7, 7), flat_code, dtype), strict=True)
 
 
 def test_histogram_lengths():

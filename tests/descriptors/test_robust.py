@@ -33,9 +33,7 @@ SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:42
 
 
 def on_canvas(shape):
-    image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(
-        np.float32
-    )
+    image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(np.float32)
     canvas = Canvas(Region(shape), 1)
     return image, canvas, canvas.plane(image)
 
@@ -50,14 +48,10 @@ def test_filters_and_moments_match_naive(shape, sigma):
     smoothed = canvas.smooth(plane, sigma, canvas.empty())
     assert_allclose(smoothed, ndimage.gaussian_filter(plane, sigma, truncate=3), atol=1e-6)
     assert_allclose(
-        canvas.combine((plane, smoothed), np.array([2, -3]), canvas.spare),
-        2 * plane - 3 * smoothed,
-        atol=1e-6,
+        canvas.combine((plane, smoothed), np.array([2, -3]), canvas.spare), 2 * plane - 3 * smoothed, atol=1e-6
     )
     rest = image - crop(smoothed, shape)
-    assert_allclose(
-        canvas.moments(plane, smoothed), [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6
-    )
+    assert_allclose(canvas.moments(plane, smoothed), [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6)
 
 
 @given(SHAPES)
@@ -66,22 +60,14 @@ def test_measurements_match_naive(shape):
     moments = canvas.moments(plane)
     # Only values within the dead zone of a threshold may differ.
     assert np.mean(parts.strength(canvas, plane, 1.5, moments)[0] == naive.strength_codes(image, 1.5)) > 0.99
+    assert np.mean(parts.structure(canvas, plane, 1.5, moments)[0] == naive.structure_codes(image, 1.5)) > 0.99
     assert (
-        np.mean(parts.structure(canvas, plane, 1.5, moments)[0] == naive.structure_codes(image, 1.5)) > 0.99
-    )
-    assert (
-        np.mean(
-            np.equal(parts.rings(canvas, plane, 2.0, moments)[1:], naive.extended_lbp(image, image, 6, 3)[0])
-        )
+        np.mean(np.equal(parts.rings(canvas, plane, 2.0, moments)[1:], naive.extended_lbp(image, image, 6, 3)[0]))
         > 0.995
     )
     gradient, curvature, _ = naive.derivatives(image)
-    assert_allclose(
-        parts.edge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(gradient**2), atol=1e-5
-    )
-    assert_allclose(
-        parts.ridge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(curvature), atol=1e-5
-    )
+    assert_allclose(parts.edge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(gradient**2), atol=1e-5)
+    assert_allclose(parts.ridge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(curvature), atol=1e-5)
 
 
 @given(SHAPES)
@@ -153,9 +139,7 @@ def test_flat_images_are_all_alike():
 
 
 def test_a_cell_is_its_crop_and_threads_change_nothing():
-    assert_array_equal(
-        describe(DEGRADED["sparse"], cell_size=64)[1, 1], describe(DEGRADED["sparse"][64:, 64:128])
-    )
+    assert_array_equal(describe(DEGRADED["sparse"], cell_size=64)[1, 1], describe(DEGRADED["sparse"][64:, 64:128]))
     large = noise.random_impulse(np.tile(samples.GRAVEL, (3, 3)), 0.1, rng=0)
     assert_array_equal(describe(large, workers=3), describe(large, workers=1))
 

@@ -23,7 +23,5 @@ def make_descriptor(name: str, params: dict[str, Any]) -> Descriptor:
     known = [field.name for field in dataclasses.fields(kind)] if params else []
     for key in params:
         if key not in known:
-            raise TypeError(
-                f"The descriptor {name!r} has no parameter {key!r}. It takes {', '.join(known) or 'none'}."
-            )
+            raise TypeError(f"The descriptor {name!r} has no parameter {key!r}. It takes {', '.join(known) or 'none'}.")
     return kind(**params)

@@ -33,35 +33,29 @@ class Descriptor(ABC):
     revision: ClassVar[int] = 1
     #: Whether each cell is described as an image of its own, and not counted from the whole image's codes.
     isolates_cells: ClassVar[bool] = False
+    #: The image size at which the kernels take a little longer than the Python around them. Threads can
+    #: share only the kernels, so a batch gains from one thread for each such number of pixels in an image.
+    pixels_a_thread: ClassVar[int] = 50_000
 
     @abstractmethod
     def histograms(self) -> list[Histogram]:
         """The parts of the feature vector, in order."""
 
     @abstractmethod
-    def code_maps(
-        self, pixels: Pixels, region: Region, workers: int | None
-    ) -> Iterator[tuple[Array, ...] | Array]:
+    def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...] | Array]:
         """The maps of each histogram in turn, of one unsigned dtype. Means are taken over `region`.
 
         A descriptor that isolates its cells may give a finished histogram in place of a tuple of maps.
         """
 
     def count(
-        self,
-        image: Array,
-        region: Region,
-        first_cell: Callable[[int], Block],
-        grid: Array,
-        workers: int | None,
+        self, image: Array, region: Region, first_cell: Callable[[int], Block], grid: Array, workers: int | None
     ) -> None:
         """Write the counts of each cell to `grid`. `first_cell(border)` is the top left cell of a histogram."""
         start = 0
-        for part, maps in zip(
-            self.histograms(), self.code_maps(self.prepare(image), region, workers), strict=True
-        ):
+        for part, maps in zip(self.histograms(), self.code_maps(self.prepare(image), region, workers), strict=True):
             if isinstance(maps, tuple):
-                region.count(maps, part.sizes, first_cell(part.border), grid, start)
+                region.tally(maps, part.sizes, first_cell(part.border), grid, start)
             else:
                 grid[..., start : start + part.n_bins] = maps
             start += part.n_bins

@@ -42,6 +42,7 @@ def _codes(pixels: Pixels, radius: float, arc: int, region: Region, workers: int
 @dataclass
 class Brint(Descriptor):
     name = "brint"
+    pixels_a_thread = 6_000
 
     radius: Any = None
     radii: Any = None
@@ -60,9 +61,7 @@ class Brint(Descriptor):
             yield from ((center, sign), (center, magnitude))
 
 
-def brint(
-    image: ArrayLike, radius: float = 1, *, arc: int | None = None, workers: int | None = None
-) -> CompletedCodes:
+def brint(image: ArrayLike, radius: float = 1, *, arc: int | None = None, workers: int | None = None) -> CompletedCodes:
     """Compute one scale of BRINT [1]_, which averages the samples along eight arcs before it compares them.
 
     Parameters
@@ -96,6 +95,4 @@ def brint(
     [35, 34, 1]
     """
     radius, image = check_radius(radius), check_image(image)
-    return _codes(
-        as_pixels(image), radius, _check_arc(arc, radius), Region(image.shape, bordered=True), workers
-    )
+    return _codes(as_pixels(image), radius, _check_arc(arc, radius), Region(image.shape, bordered=True), workers)

@@ -59,9 +59,7 @@ def _codes(
     ring, margin = make_ring(n_points, radius, values.dtype), math.ceil(radius)
     mean = _mean_magnitude(values, ring, margin, region, workers)
     method, dtype = (
-        (encode.UNIFORM, np.dtype(np.uint8))
-        if mapping == "riu2"
-        else (encode.DEFAULT, code_dtype(2**n_points))
+        (encode.UNIFORM, np.dtype(np.uint8)) if mapping == "riu2" else (encode.DEFAULT, code_dtype(2**n_points))
     )
 
     def compute(block: Block) -> tuple[Array, ...]:
@@ -76,6 +74,7 @@ def _codes(
 @dataclass
 class Clbp(Descriptor):
     name = "clbp"
+    pixels_a_thread = 25_000
 
     n_points: Any = 8
     radius: Any = None
@@ -99,26 +98,18 @@ class Clbp(Descriptor):
         for n_points, radius in zip(self.n_points, self.radii, strict=True):
             n = n_points + 2 if self.mapping == "riu2" else count_rotation_classes(n_points)
             parts += [
-                Histogram(sizes, math.ceil(radius))
-                for sizes in ([(n, n, 2)] if self.joint == "SMC" else [(2, n)] * 2)
+                Histogram(sizes, math.ceil(radius)) for sizes in ([(n, n, 2)] if self.joint == "SMC" else [(2, n)] * 2)
             ]
         return parts
 
     def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...]]:
         for n_points, radius in zip(self.n_points, self.radii, strict=True):
             sign, magnitude, center = _codes(pixels, n_points, radius, self.mapping, region, workers)
-            yield from (
-                [(sign, magnitude, center)] if self.joint == "SMC" else [(center, sign), (center, magnitude)]
-            )
+            yield from ([(sign, magnitude, center)] if self.joint == "SMC" else [(center, sign), (center, magnitude)])
 
 
 def clbp(
-    image: ArrayLike,
-    n_points: int = 8,
-    radius: float = 1,
-    *,
-    mapping: str = "riu2",
-    workers: int | None = None,
+    image: ArrayLike, n_points: int = 8, radius: float = 1, *, mapping: str = "riu2", workers: int | None = None
 ) -> CompletedCodes:
     """Compute the completed local binary pattern [1]_ of each pixel.
 

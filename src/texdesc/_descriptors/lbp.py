@@ -38,9 +38,7 @@ def _prepare(image: Array, mode: str) -> Pixels:
     return as_pixels(image, rescale=False, shift=mode != "constant")
 
 
-def _codes(
-    pixels: Pixels, n_points: int, radius: float, method: str, mode: str, workers: int | None
-) -> Array:
+def _codes(pixels: Pixels, n_points: int, radius: float, method: str, mode: str, workers: int | None) -> Array:
     values, tie = pixels
     ring, margin = make_ring(n_points, radius, values.dtype), math.ceil(radius)
     dtype = np.float64 if method == "var" else code_dtype(_count_codes(n_points, method))
@@ -71,9 +69,7 @@ class Lbp(Descriptor):
         self.n_points = tuple(map(check_points, for_each_radius(self.n_points, "n_points", self.radii)))
         check_choice(self.mode, "mode", _MODES)
         if check_choice(self.method, "method", _METHODS) == "var":
-            raise ValueError(
-                'method="var" gives variances, which have no fixed bins. Use lbp() and bin them yourself.'
-            )
+            raise ValueError('method="var" gives variances, which have no fixed bins. Use lbp() and bin them yourself.')
         if (n_bins := self._count_bins(max(self.n_points))) > MAX_BINS:
             raise ValueError(
                 f"method={self.method!r} with n_points={max(self.n_points)} needs {n_bins:,} bins, "
@@ -81,9 +77,7 @@ class Lbp(Descriptor):
             )
 
     def _count_bins(self, n_points: int) -> int:
-        return (
-            count_rotation_classes(n_points) if self.method == "ror" else _count_codes(n_points, self.method)
-        )
+        return count_rotation_classes(n_points) if self.method == "ror" else _count_codes(n_points, self.method)
 
     @property
     def reach(self) -> int:
@@ -160,7 +154,5 @@ def lbp(
     n_points, radius = check_points(n_points), check_radius(radius)
     check_choice(mode, "mode", _MODES)
     if check_choice(method, "method", _METHODS) in ("default", "ror") and n_points > 64:
-        raise ValueError(
-            f'n_points must be at most 64 for method={method!r}, not {n_points}. Use method="uniform".'
-        )
+        raise ValueError(f'n_points must be at most 64 for method={method!r}, not {n_points}. Use method="uniform".')
     return _codes(_prepare(check_image(image), mode), n_points, radius, method, mode, workers)

@@ -98,9 +98,7 @@ def mbp(image: ArrayLike, *, mapping: str | None = None, workers: int | None = N
     return Mbp(mapping).codes(as_pixels(check_image(image)), workers)
 
 
-def ambp(
-    image: ArrayLike, *, max_window: int = 5, mapping: str | None = None, workers: int | None = None
-) -> Array:
+def ambp(image: ArrayLike, *, max_window: int = 5, mapping: str | None = None, workers: int | None = None) -> Array:
     """Compute the adaptive median binary pattern of each pixel.
 
     The window grows from 3×3 until its median lies strictly between its extremes. The threshold is the

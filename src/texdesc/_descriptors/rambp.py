@@ -40,14 +40,13 @@ _MATLAB_RING = 7 * np.array([[(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1),
 @functools.lru_cache(maxsize=64)
 def _nearest_pixel_rings(radii: range) -> Array:
     angles = np.arange(8) * np.pi / 4
-    return np.rint(np.multiply.outer(radii, np.stack([-np.sin(angles), np.cos(angles)], axis=1))).astype(
-        np.intp
-    )
+    return np.rint(np.multiply.outer(radii, np.stack([-np.sin(angles), np.cos(angles)], axis=1))).astype(np.intp)
 
 
 @dataclass
 class Rambp(Descriptor):
     name = "rambp"
+    pixels_a_thread = 2_500
 
     window: int = 21
     max_window: int = 5
@@ -104,9 +103,7 @@ class Rambp(Descriptor):
         cost, block_shape = (12, _BLOCK_SHAPE) if is_8bit else (50, _SORTED_BLOCK_SHAPE)
         return map_blocks(compute, values.shape, cost, workers, block_shape)[0]
 
-    def patches(
-        self, values: Array, clean: Array, block: Block, dtype: DTypeLike
-    ) -> tuple[Array, Array, Array]:
+    def patches(self, values: Array, clean: Array, block: Block, dtype: DTypeLike) -> tuple[Array, Array, Array]:
         """Stage 2: the patch medians, thresholds and window sizes of a block, with spare columns for whole vectors."""
         wide, margin = Block(0, 0, block.height, block.width + LANES), self.max_window // 2
         out = wide.empty(dtype), wide.empty(dtype), wide.empty(np.uint8)
@@ -124,9 +121,7 @@ class Rambp(Descriptor):
         # The MATLAB code classifies the replicated pixels beyond the edge too, as far as a patch reaches.
         rim = self.max_window // 2 if self.matlab else 0
         height, width = shape = pixels.values.shape
-        values = (
-            Block(0, 0, height, width).grown(rim).copy_from(pixels.values, EDGE) if rim else pixels.values
-        )
+        values = Block(0, 0, height, width).grown(rim).copy_from(pixels.values, EDGE) if rim else pixels.values
         clean = self.classify(Pixels(values, pixels.tie), workers)
         dtype = np.promote_types(values.dtype, np.float32)
 
@@ -264,9 +259,7 @@ def adaptive_threshold(
     values, _, mask = _stage_input(image, bdnd(image, workers=workers) if clean is None else clean)
 
     def compute(block: Block) -> tuple[Array, ...]:
-        return tuple(
-            part[:, : block.width] for part in descriptor.patches(values, mask, block, np.float64)[1:]
-        )
+        return tuple(part[:, : block.width] for part in descriptor.patches(values, mask, block, np.float64)[1:])
 
     threshold, window_size = map_blocks(compute, values.shape, 4, workers, _BLOCK_SHAPE)
     return threshold, window_size
@@ -315,11 +308,7 @@ def binary_pattern(
     finite_range(thresholds, "threshold")
     given = check_shape(window_size, values.shape, "window_size")
     low, high = finite_range(given, "window_size")
-    if (
-        low < 1
-        or high > max_window
-        or not np.array_equal(given, sizes := given.astype(np.uint8, order="C") | 1)
-    ):
+    if low < 1 or high > max_window or not np.array_equal(given, sizes := given.astype(np.uint8, order="C") | 1):
         raise ValueError(
             f"window_size must hold odd numbers from 1 to max_window, {max_window}. "
             "Take it from adaptive_threshold with the same max_window."

@@ -30,7 +30,5 @@ def check_radii(radius: Any, radii: Any, default: tuple[float, ...]) -> tuple[fl
 def for_each_radius(value: Any, name: str, radii: tuple[float, ...]) -> tuple[Any, ...]:
     values = one_or_more(value, name)
     if len(values) not in (1, len(radii)):
-        raise ValueError(
-            f"{name} must be one value, or one for each of the {len(radii)} radii, not {value!r}."
-        )
+        raise ValueError(f"{name} must be one value, or one for each of the {len(radii)} radii, not {value!r}.")
     return values * (len(radii) // len(values))

@@ -141,9 +141,7 @@ def classify_8bit(tile: Array, side: int, matlab: bool, width: int, clean: Array
     height, span = clean.shape[0], GROUP + side - 1
     histograms = scratch(256, GROUP, np.uint16)
     last_row = scratch(1, 256, np.int32)  # Where each level was last seen.
-    levels = scratch(
-        1, 256 + 2 * _STEPS_BETWEEN_TESTS, np.uint8
-    )  # Those that occur nearby, for short sweeps.
+    levels = scratch(1, 256 + 2 * _STEPS_BETWEEN_TESTS, np.uint8)  # Those that occur nearby, for short sweeps.
     for i in range(levels.shape[1]):
         levels[0, i] = 0
     level_vectors = scratch(256, GROUP, np.uint8)  # Loading one is cheaper than broadcasting its level.
@@ -182,9 +180,7 @@ def classify_8bit(tile: Array, side: int, matlab: bool, width: int, clean: Array
             store(
                 clean,
                 (y, x),
-                _passes_in_histograms(
-                    (histograms, levels, level_vectors), n_levels, side, centre, 0.0, matlab
-                ),
+                _passes_in_histograms((histograms, levels, level_vectors), n_levels, side, centre, 0.0, matlab),
             )
 
 
@@ -227,8 +223,8 @@ def classify_deep(tile: Array, ranking: Array, side: int, tie: float, matlab: bo
     in_strip = scratch(1, group_height * width + LANES, np.uint16)
     in_group = scratch(1, group_height * group_width + LANES, np.uint16)
     for i in range(len(ranking)):
-        row = np.uint32(ranking[i]) // np.uint32(width)
-        in_tile[0, i] = ranking[i] + row * ((1 << _ROW) - width)
+        rows_above = np.uint32(ranking[i]) // np.uint32(width)
+        in_tile[0, i] = ranking[i] + rows_above * ((1 << _ROW) - width)
 
     holds = scratch(group_width, 2 * GROUP, np.uint16)  # Which windows hold row i, and which column i.
     for i in range(group_width):

@@ -68,9 +68,7 @@ def keep_nearest(candidates: Array, first_index: int, nearest: Array, indices: A
             hole = 0
             while 2 * hole + 1 < k:
                 child = 2 * hole + 1
-                if child + 1 < k and _is_farther(
-                    heap[child + 1], members[child + 1], heap[child], members[child]
-                ):
+                if child + 1 < k and _is_farther(heap[child + 1], members[child + 1], heap[child], members[child]):
                     child += 1
                 if not _is_farther(heap[child], members[child], distance, index):
                     break

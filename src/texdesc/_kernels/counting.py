@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import kernel
+from .jit import brief_kernel, kernel
 from .simd import LANES, Array, cast, from_bits, full, load_clipped, scratch, store, total, where
 
 _BATCH = 8 * LANES
@@ -51,9 +51,7 @@ def count_cells(
 
 
 @kernel
-def sum_region(
-    values: Array, mask: Array | None, box: tuple[int, int, int, int], origin: float, scale: float
-) -> float:
+def sum_region(values: Array, mask: Array | None, box: tuple[int, int, int, int], origin: float, scale: float) -> float:
     """The sum of `values * scale - origin` over the box (top, left, height, width)."""
     top, left, height, width = box
     sums = full(0, np.float64)
@@ -68,7 +66,7 @@ def sum_region(
     return total(sums)
 
 
-@kernel
+@brief_kernel
 def normalise(counts: Array, ends: Array, shares: Array) -> None:
     """Scale the histograms in each row, which end at `ends`, to sum to their `shares`. Empty ones stay zero."""
     for row in counts:

@@ -29,19 +29,10 @@ def _derivatives(plane: Array, y: int, x: int) -> tuple[Vector, ...]:
     value = load(plane, (y, x), WIDTH)
     north, south = load(plane, (y - 1, x), WIDTH) - value, load(plane, (y + 1, x), WIDTH) - value
     west, east = load(plane, (y, x - 1), WIDTH) - value, load(plane, (y, x + 1), WIDTH) - value
-    north_west, south_east = (
-        load(plane, (y - 1, x - 1), WIDTH) - value,
-        load(plane, (y + 1, x + 1), WIDTH) - value,
-    )
-    north_east, south_west = (
-        load(plane, (y - 1, x + 1), WIDTH) - value,
-        load(plane, (y + 1, x - 1), WIDTH) - value,
-    )
+    north_west, south_east = (load(plane, (y - 1, x - 1), WIDTH) - value, load(plane, (y + 1, x + 1), WIDTH) - value)
+    north_east, south_west = (load(plane, (y - 1, x + 1), WIDTH) - value, load(plane, (y + 1, x - 1), WIDTH) - value)
     falling, rising = south_east - north_west, north_east - south_west
-    dx, dy = (
-        (4 * (east - west) + falling + rising) * (1 / 12),
-        (4 * (south - north) + falling - rising) * (1 / 12),
-    )
+    dx, dy = ((4 * (east - west) + falling + rising) * (1 / 12), (4 * (south - north) + falling - rising) * (1 / 12))
     across, down = west + east, north + south
     diagonal, antidiagonal = north_west + south_east, north_east + south_west
     laplacian = (4 * (across + down) + (diagonal + antidiagonal)) * (1 / 6)
@@ -79,13 +70,7 @@ def strength_sums(start: int, stop: int, plane: Array, inside: Array) -> tuple[f
 
 @kernel
 def strength_codes(
-    start: int,
-    stop: int,
-    plane: Array,
-    sigma: float,
-    means: tuple[float, float, float],
-    floor: float,
-    codes: Array,
+    start: int, stop: int, plane: Array, sigma: float, means: tuple[float, float, float], floor: float, codes: Array
 ) -> None:
     """200 codes: slope, anisotropy and value, each against its mean, × 5 shapes × 5 order ratios.
 
@@ -121,9 +106,7 @@ def structure_codes(
 
 
 @kernel
-def orientation_sums(
-    start: int, stop: int, plane: Array, of_curvature: bool, inside: Array, out: Array
-) -> None:
+def orientation_sums(start: int, stop: int, plane: Array, of_curvature: bool, inside: Array, out: Array) -> None:
     """Write to `out[y]` the row's Σ w·exp(2ikθ) for k = 0 to HARMONICS, as pairs of floats.
 
     θ and w are the direction and the energy of the gradient, or the axis and the anisotropy of the curvature.

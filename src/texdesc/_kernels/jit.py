@@ -9,7 +9,7 @@ from typing import Any
 import numba
 
 # Kernels allocate nothing on the heap, so reference counting (_nrt) would be pure overhead.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def _fingerprint() -> str:
@@ -22,15 +22,20 @@ def _fingerprint() -> str:
 _FINGERPRINT = _fingerprint()
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Callable[..., Any]:
     """Compile a function that Python calls: on first use, without the GIL, and cached on disk."""
     # numba names the cache file after the function, and watches only that function's own source
     # file. With the fingerprint in the name, a change to any helper retires the cached code too.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    dispatcher = numba.njit(function, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=nogil, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
         dispatcher.enable_caching()
     return dispatcher
+
+
+def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that keeps the GIL, because it is over sooner than another thread could wake and take it."""
+    return kernel(function, nogil=False)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

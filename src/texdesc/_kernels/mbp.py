@@ -12,9 +12,7 @@ _NEIGHBOURS = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1
 
 
 @kernel
-def median_pattern(
-    tile: Array, max_side: int, adaptive: bool, networks: Array, tie: float, codes: Array
-) -> None:
+def median_pattern(tile: Array, max_side: int, adaptive: bool, networks: Array, tie: float, codes: Array) -> None:
     """Compare each 3×3 window with its threshold, from a tile with a margin of `max_side // 2`."""
     margin = max_side // 2
     slots = scratch(max_side * max_side, LANES, tile)

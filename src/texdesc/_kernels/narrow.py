@@ -3,18 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .simd import (
-    LANES,
-    Array,
-    absolute,
-    any_lane,
-    cast,
-    limits,
-    load_clipped,
-    maximum,
-    minimum,
-    store_clipped,
-)
+from .simd import LANES, Array, absolute, any_lane, cast, limits, load_clipped, maximum, minimum, store_clipped
 
 
 @kernel

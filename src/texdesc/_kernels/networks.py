@@ -52,8 +52,7 @@ def unrolled_selection(n: int, ranks: range) -> Any:
             first = builder.bitcast(data, context.get_value_type(vector).as_pointer())
             with cgutils.for_range(builder, cgutils.intp_t(steps_a_slot)) as loop:
                 places = [
-                    builder.gep(first, [builder.add(loop.index, cgutils.intp_t(i * steps_a_slot))])
-                    for i in range(n)
+                    builder.gep(first, [builder.add(loop.index, cgutils.intp_t(i * steps_a_slot))]) for i in range(n)
                 ]
                 values = [builder.load(place) for place in places]
                 for low, high in selection_network(n, ranks):

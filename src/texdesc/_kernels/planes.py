@@ -23,10 +23,7 @@ def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, line:
     reach = len(taps) - 1
     for y in range(start, stop):
         for k in range(reach + 1):
-            rows[0, k], rows[1, k] = (
-                source_index(y - k, height, SYMMETRIC),
-                source_index(y + k, height, SYMMETRIC),
-            )
+            rows[0, k], rows[1, k] = (source_index(y - k, height, SYMMETRIC), source_index(y + k, height, SYMMETRIC))
         for x in range(0, width, WIDTH):
             sums = load(plane, (y, x), WIDTH) * taps[0]
             for k in range(1, reach + 1):
@@ -58,9 +55,7 @@ def row_total(sums: Vector) -> float:
 
 
 @kernel
-def moments(
-    start: int, stop: int, plane: Array, minus: Array | None, inside: Array
-) -> tuple[float, float, float]:
+def moments(start: int, stop: int, plane: Array, minus: Array | None, inside: Array) -> tuple[float, float, float]:
     """The sums of `plane - minus`, of its magnitude and of its square, where `inside` is not 0."""
     first = magnitude = second = 0.0
     for y in range(start, stop):

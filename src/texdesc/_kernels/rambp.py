@@ -4,27 +4,12 @@ import numpy as np
 
 from .jit import helper, kernel
 from .median import count_window, middle_values
-from .simd import (
-    LANES,
-    Array,
-    Vector,
-    any_lane,
-    cast,
-    full,
-    limits,
-    load,
-    scratch,
-    store,
-    store_clipped,
-    where,
-)
+from .simd import LANES, Array, Vector, any_lane, cast, full, limits, load, scratch, store, store_clipped, where
 from .ties import slack
 
 
 @helper
-def _gather_clean(
-    tile: Array, clean: Array, y: int, x: int, side: int, use_all: Vector, slots: Array
-) -> None:
+def _gather_clean(tile: Array, clean: Array, y: int, x: int, side: int, use_all: Vector, slots: Array) -> None:
     """Copy the windows into the slots, with the corrupted pixels made very high and very low in turn.
 
     They then cancel in pairs, which leaves the median of the clean pixels in the middle.
@@ -64,9 +49,7 @@ def patch_medians(
                     lower, upper = middle_values(slots, side, networks)
                     lower = where(((count & 1) == 0) & (count > 0), lower, upper)
                     mean = where(
-                        lower == upper,
-                        cast(upper, medians),
-                        cast(lower, medians) * 0.5 + cast(upper, medians) * 0.5,
+                        lower == upper, cast(upper, medians), cast(lower, medians) * 0.5 + cast(upper, medians) * 0.5
                     )
                     median = where(accepted, where((count == 0) & matlab, np.nan, mean), median)
                     size = where(accepted, side, size)

@@ -33,12 +33,8 @@ def make_ring(n_points: int, radius: float, dtype: np.dtype, n_terms: int = 1) -
     for i in range(n_points):
         # Work in the first quadrant and turn the result, so that a quarter turn maps the ring onto itself.
         turns, part = divmod(4 * i, n_points)
-        east, north = (
-            round(radius * math.cos(math.pi / 2 * p / n_points), 12) for p in (part, n_points - part)
-        )
-        far_east, far_north, far_both = (
-            round(unit * f) for f in (east % 1, north % 1, east % 1 * (north % 1))
-        )
+        east, north = (round(radius * math.cos(math.pi / 2 * p / n_points), 12) for p in (part, n_points - part))
+        far_east, far_north, far_both = (round(unit * f) for f in (east % 1, north % 1, east % 1 * (north % 1)))
         corners = {
             0: unit - far_east - far_north + far_both,
             1: far_east - far_both,

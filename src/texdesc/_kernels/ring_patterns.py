@@ -5,20 +5,7 @@ import numpy as np
 from .encode import DEFAULT, UNIFORM, encode
 from .jit import helper, kernel
 from .ring import Ring, difference, pixels_at
-from .simd import (
-    LANES,
-    Array,
-    Vector,
-    absolute,
-    cast,
-    full,
-    load,
-    scratch,
-    store,
-    store_clipped,
-    to_bits,
-    where,
-)
+from .simd import LANES, Array, Vector, absolute, cast, full, load, scratch, store, store_clipped, to_bits, where
 from .ties import slack
 
 
@@ -73,13 +60,7 @@ def ring_magnitudes(tile: Array, margin: int, ring: Ring, out: Array) -> None:
 
 @kernel
 def clbp(
-    tile: Array,
-    margin: int,
-    ring: Ring,
-    mean_magnitude: float,
-    method: int,
-    tie: float,
-    out: tuple[Array, Array],
+    tile: Array, margin: int, ring: Ring, mean_magnitude: float, method: int, tie: float, out: tuple[Array, Array]
 ) -> None:
     """The sign and magnitude codes."""
     bits = scratch(2, len(ring.taps), np.uint64)
@@ -113,22 +94,14 @@ def brint(tile: Array, margin: int, ring: Ring, tie: float, out: tuple[Array, Ar
                 store(magnitudes, (i, 0), unsigned)
                 whole_ring += unsigned
             for i in range(8):
-                bits[1, i] = _at_least(
-                    load(magnitudes, (i, 0)) * 8, whole_ring, centre, 8 * arc * ring.unit, tie
-                )
+                bits[1, i] = _at_least(load(magnitudes, (i, 0)) * 8, whole_ring, centre, 8 * arc * ring.unit, tie)
             for k in range(2):
                 store_clipped(out[k], (y, x), encode(bits[k], DEFAULT, out[k]))
 
 
 @kernel
 def extended_lbp(
-    tile: Array,
-    inner_tile: Array,
-    margin: int,
-    ring: Ring,
-    inner_ring: Ring,
-    tie: float,
-    out: tuple[Array, Array],
+    tile: Array, inner_tile: Array, margin: int, ring: Ring, inner_ring: Ring, tie: float, out: tuple[Array, Array]
 ) -> None:
     """The riu2 codes of eight samples against their mean, and against those of an inner ring."""
     bits, samples = scratch(2, 8, np.uint64), scratch(8, LANES, ring.weights)

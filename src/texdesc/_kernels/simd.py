@@ -51,9 +51,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 
 def _slice(builder: Any, vector: Any, start: int, lanes: int) -> Any:
-    return builder.shuffle_vector(
-        vector, vector, ir.VectorType(_INT32, lanes)(list(range(start, start + lanes)))
-    )
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, lanes)(list(range(start, start + lanes))))
 
 
 def _bits(builder: Any, mask: Any) -> Any:
@@ -106,18 +104,14 @@ def _define(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False
     @lower_builtin(function, types.Number, VectorType)
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = next(arg for arg in signature.args if isinstance(arg, VectorType))
-        a, b = (
-            _as_vector(context, builder, *pair, vector) for pair in zip(args, signature.args, strict=True)
-        )
+        a, b = (_as_vector(context, builder, *pair, vector) for pair in zip(args, signature.args, strict=True))
         return emit(builder, vector, a, b)
 
     return function
 
 
 def _instruction(for_integers: str, for_floats: str = "") -> Callable[..., Any]:
-    return lambda builder, vector, a, b: getattr(builder, for_floats if vector.is_float else for_integers)(
-        a, b
-    )
+    return lambda builder, vector, a, b: getattr(builder, for_floats if vector.is_float else for_integers)(a, b)
 
 
 def emit_comparison(symbol: str, builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
@@ -174,9 +168,7 @@ _define(minimum, _choose("<"))
 _define(maximum, _choose(">"))
 _define(
     excess,
-    lambda builder, vector, a, b: (
-        builder.fsub(a, b) if vector.is_float else _call(builder, "usub.sat", a.type, a, b)
-    ),
+    lambda builder, vector, a, b: builder.fsub(a, b) if vector.is_float else _call(builder, "usub.sat", a.type, a, b),
 )
 
 
@@ -185,9 +177,7 @@ def absolute(_typing: Any, vector: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         if vector.is_float:
             return _call(builder, "fabs", args[0].type, args[0])
-        return (
-            _call(builder, "abs", args[0].type, args[0], cgutils.false_bit) if vector.is_signed else args[0]
-        )
+        return _call(builder, "abs", args[0].type, args[0], cgutils.false_bit) if vector.is_signed else args[0]
 
     return vector(vector), emit
 
@@ -230,9 +220,7 @@ def full(_typing: Any, value: Any, like: Any, lanes: Any = None) -> Any:
 @intrinsic
 def cast(_typing: Any, vector: Any, like: Any) -> Any:
     result = VectorType(like.dtype, vector.lanes)
-    return result(vector, like), lambda context, builder, _, args: _as_vector(
-        context, builder, args[0], vector, result
-    )
+    return result(vector, like), lambda context, builder, _, args: _as_vector(context, builder, args[0], vector, result)
 
 
 @intrinsic
@@ -277,9 +265,7 @@ def from_bits(_typing: Any, bits: Any, lanes: Any = None) -> Any:
 
 @intrinsic
 def any_lane(_typing: Any, mask: Any) -> Any:
-    return types.boolean(mask), lambda _, builder, __, args: _call(
-        builder, "vector.reduce.or", ir.IntType(1), args[0]
-    )
+    return types.boolean(mask), lambda _, builder, __, args: _call(builder, "vector.reduce.or", ir.IntType(1), args[0])
 
 
 @intrinsic
@@ -382,12 +368,8 @@ def store_chosen(_typing: Any, array: Any, index: Any, vector: Any, mask: Any) -
             count = _INT64(0)
             for start in range(0, vector.lanes, 16):  # The most that every such CPU compresses in one step.
                 some, mask = (_slice(builder, whole, start, 16) for whole in (values, chosen))
-                packed = _call(
-                    builder, "experimental.vector.compress", some.type, some, mask, some.type(ir.Undefined)
-                )
-                builder.store(
-                    packed, builder.bitcast(builder.gep(address, [count]), some.type.as_pointer()), align=1
-                )
+                packed = _call(builder, "experimental.vector.compress", some.type, some, mask, some.type(ir.Undefined))
+                builder.store(packed, builder.bitcast(builder.gep(address, [count]), some.type.as_pointer()), align=1)
                 count = builder.add(count, builder.ctpop(_bits(builder, mask)))
             return count
         # Without that instruction, LLVM's own expansion is several times slower than walking the set bits.

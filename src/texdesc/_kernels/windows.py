@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import brief_kernel, helper
 from .simd import LANES, Array, full, load, store, store_clipped
 
 SYMMETRIC, EDGE, CONSTANT = range(3)
@@ -23,7 +23,7 @@ def source_index(index: int, size: int, mode: int) -> int:
     return -1
 
 
-@kernel
+@brief_kernel
 def extract(image: Array, top: int, left: int, mode: int, out: Array) -> None:
     """Fill `out` with the block whose corner is at (`top`, `left`), which may overhang the image."""
     height, width = image.shape

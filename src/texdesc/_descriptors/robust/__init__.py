@@ -44,9 +44,7 @@ def _balancing_factors(canvas: Canvas, scales: tuple[Array, ...]) -> Array:
 
     Blur weakens each band by its own factor and does little else, so this undoes it.
     """
-    contrasts = np.sqrt(
-        [canvas.moments(finer, coarser).power for finer, coarser in itertools.pairwise(scales)]
-    )
+    contrasts = np.sqrt([canvas.moments(finer, coarser).power for finer, coarser in itertools.pairwise(scales)])
     gains = 1 / (contrasts + parts.FLAT * contrasts.max() + 1e-6)
     return np.append(gains, 0) - np.append(0, gains)
 
@@ -54,6 +52,7 @@ def _balancing_factors(canvas: Canvas, scales: tuple[Array, ...]) -> Array:
 @dataclass
 class Robust(Descriptor):
     name = "robust"
+    pixels_a_thread = 16_000
     isolates_cells = True
 
     def prepare(self, image: Array) -> Pixels:
@@ -62,9 +61,7 @@ class Robust(Descriptor):
     def histograms(self) -> list[Histogram]:
         return _HISTOGRAMS
 
-    def code_maps(
-        self, pixels: Pixels, region: Region, workers: int | None
-    ) -> Iterator[tuple[Array, ...] | Array]:
+    def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...] | Array]:
         canvas = Canvas(region, workers)
         plane = remove_white_noise(canvas, *repair(canvas, standardise(pixels.values).values))
         plain = {sigma: canvas.smooth(plane, sigma, canvas.empty()) for sigma in (2.0, 4.0)}

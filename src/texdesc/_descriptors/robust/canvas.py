@@ -75,9 +75,7 @@ class Canvas:
         stop, step = len(self.inside) - margin, _BAND_PIXELS // self.inside.shape[1] + 1
         if stop - margin <= step:
             return [kernel(margin, stop, *args)]
-        return run_all(
-            lambda y: kernel(y, min(y + step, stop), *args), range(margin, stop, step), self._n_workers
-        )
+        return run_all(lambda y: kernel(y, min(y + step, stop), *args), range(margin, stop, step), self._n_workers)
 
     def means(self, kernel: Callable[..., Any], *args: Any) -> list[float]:
         """The region's means, from a kernel that takes `inside` last and returns sums."""
@@ -106,7 +104,5 @@ class Canvas:
             return (result[Block(MARGIN, MARGIN, block.height, block.width).slices],)
 
         # Patches of even size, so that none is a sliver.
-        height, width = (
-            round_up(math.ceil(n / math.ceil(n / _PATCH_SIDE)), planes.WIDTH) for n in self.region.shape
-        )
+        height, width = (round_up(math.ceil(n / math.ceil(n / _PATCH_SIDE)), planes.WIDTH) for n in self.region.shape)
         return map_blocks(compute, self.region.shape, 10, self.workers, (height, width))[0]

@@ -47,9 +47,7 @@ def rings(canvas: Canvas, plane: Array, sigma: float, moments: Moments) -> tuple
 
     def encode_rows(start: int, stop: int) -> None:
         tile, rows = plane[start - MARGIN : stop + MARGIN], slice(start - MARGIN, stop - MARGIN)
-        extended_lbp(
-            tile, tile, MARGIN, _ring(radius), _ring(radius // 2), 1e-6, (neighbors[rows], radial[rows])
-        )
+        extended_lbp(tile, tile, MARGIN, _ring(radius), _ring(radius // 2), 1e-6, (neighbors[rows], radial[rows]))
 
     canvas.run(encode_rows)
     center = plane[Block(MARGIN, MARGIN, *neighbors.shape).slices] >= moments.mean - _floor(moments)
@@ -74,7 +72,7 @@ def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _moments: Mome
 
 
 #: The number of codes of each map that a measurement gives.
-SIZES = {
+SIZES: dict[object, tuple[int, ...]] = {
     strength: (200,),
     structure: (180,),
     rings: (2, 10, 10),

@@ -56,9 +56,7 @@ def repair(canvas: Canvas, image: Array) -> tuple[Array, Array]:
     kept = _find_survivors(canvas, image, low, high)
     if kept is not None:
         share = canvas.region.sum(kept) / canvas.n_inside
-        image = canvas.map_patches(functools.partial(_fill, sparse=share < _SPARSE), image, kept).clip(
-            low, high
-        )
+        image = canvas.map_patches(functools.partial(_fill, sparse=share < _SPARSE), image, kept).clip(low, high)
         low, high = float(image.min()), float(image.max())
     plane, span = canvas.plane(image), high - low
 
@@ -82,9 +80,7 @@ def _find_survivors(canvas: Canvas, image: Array, low: float, high: float) -> Ar
     """A uint8 map that is 0 at salt and pepper, or None if there is none."""
 
     def in_region(marks: Array) -> Array:
-        return (
-            marks.view(np.uint8) if canvas.region.mask is None else marks.view(np.uint8) & canvas.region.mask
-        )
+        return marks.view(np.uint8) if canvas.region.mask is None else marks.view(np.uint8) & canvas.region.mask
 
     def count_around(marks: Array, side: int) -> Array:
         return _count_around(in_region(marks), side, canvas.workers)
@@ -99,7 +95,7 @@ def _find_survivors(canvas: Canvas, image: Array, low: float, high: float) -> Ar
         # Noise strikes whatever the neighbours are, but saturation comes among extreme values. So the
         # noise's density is the rate of extremes where at most one neighbour is even near the extreme.
         is_apart = in_region(count_around(is_near, 3) <= in_region(is_near) + 1)
-        density = np.count_nonzero(is_apart & is_extreme) / max(np.count_nonzero(is_apart), 1)
+        density = np.count_nonzero(is_apart & is_extreme) / (np.count_nonzero(is_apart) or 1)
         if density >= _LEAST_DENSITY:
             # An extreme is true saturation if its window holds five standard deviations more than noise would.
             expected = (_SATURATION_WINDOW**2 - 1) * density
@@ -144,11 +140,7 @@ def _discount_outliers(patch: Array, trusted: Array, span: float) -> Array:
     variance = 2.2 * np.median(errors[::3, ::3]) + least_variance  # A Gaussian's, from its median square.
     for _ in range(4):
         tail = np.minimum(1 + errors / (7 * variance), 1e6)
-        odds = (
-            (impulse_share / (1 - impulse_share) / (0.385 * span))
-            * np.sqrt(variance)
-            * np.square(np.square(tail))
-        )
+        odds = (impulse_share / (1 - impulse_share) / (0.385 * span)) * np.sqrt(variance) * np.square(np.square(tail))
         weights = prior / (1 + odds)
         n_inliers = float(weights.sum()) + 1e-9
         impulse_share = min(max(1 - n_inliers / max(float(prior.sum()), 1), 1e-6), 0.9)

@@ -43,9 +43,7 @@ def keep_above(patch: Array, noise_power: float) -> Array:
 
 def remove_white_noise(canvas: Canvas, image: Array, plane: Array) -> Array:
     """The plane of the image, with as much Gaussian noise taken out as its finest detail shows."""
-    noise_power = (
-        canvas.moments(canvas.convolve(plane, _FINEST_DETAIL, canvas.spare)).magnitude ** 2 * math.pi / 2
-    )
+    noise_power = canvas.moments(canvas.convolve(plane, _FINEST_DETAIL, canvas.spare)).magnitude ** 2 * math.pi / 2
     noise_power -= (_NEGLIGIBLE_NOISE * canvas.moments(plane).spread) ** 2
     if noise_power <= 0:
         return plane

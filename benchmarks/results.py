@@ -1,0 +1,315 @@
+"""Regenerate the tables and charts of docs/results.md and docs/robust.md from the data in TEXDESC_DATA.
+
+python -m benchmarks.results [SECTION...]
+"""
+
+import dataclasses
+import functools
+import io
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest import mock
+
+import matplotlib.pyplot as plt
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+import texdesc
+from texdesc import datasets, noise, plot
+from texdesc._descriptors import robust
+
+from . import published
+from .markdown import table
+
+OUTPUT = Path(__file__).parents[1] / "docs" / "measured"
+
+METHODS = {
+    "LBP": "lbp",
+    "LBP riu2": ("lbp", {"method": "uniform"}),
+    "LBP ri": ("lbp", {"method": "ror"}),
+    "CLBP": "clbp",
+    "MBP riu2": ("mbp", {"mapping": "riu2"}),
+    "MBP": "mbp",
+    "BRINT": "brint",
+    "AMBP": "ambp",
+    "MRELBP": "mrelbp",
+    "RAMBP": "rambp",
+    "RAMBP, matlab": ("rambp", {"variant": "matlab"}),
+    "RAMBP, radius=6": ("rambp", {"radius": 6}),
+    "robust": "robust",
+}
+TEN_CONDITIONS = {
+    "none": [0],
+    "salt_and_pepper": [0.3, 0.5, 0.7, 0.9],
+    "gaussian_noise": [5, 20],
+    "gaussian_blur": [1, 1.25],
+    "random_impulse": [0.3],
+}
+LABELS = {
+    "none": "clean",
+    "salt_and_pepper": "s&p {:.0%}",
+    "random_impulse": "impulse {:.0%}",
+    "gaussian_noise": "noise {}",
+    "gaussian_blur": "blur {}",
+    "snr": "SNR {}",
+    "mixed": "mixed {}",
+    "motion_blur": "motion {}",
+    "jpeg": "JPEG {}",
+    "shrunk": "scale {}",
+    "gamma": "gamma {}",
+}
+evaluate = functools.partial(texdesc.evaluate, n_splits=100, workers=1)
+
+
+@functools.cache
+def load(name):
+    root = Path(os.environ["TEXDESC_DATA"])
+    if name.startswith("Brodatz"):
+        return datasets.load_brodatz(root / "brodatz", rotate=name == "BrodatzRot")
+    dataset = datasets.load(root / {"TC10": "Outex_TC_00010", "USPTex": "usptex"}[name])
+    return (
+        dataset
+        if name == "TC10"
+        else dataclasses.replace(dataset, images=list(map(texdesc.read_image, dataset.images)))
+    )
+
+
+def headings(conditions):
+    return [
+        LABELS[getattr(key, "__name__", key)].format(level) for key, levels in conditions.items() for level in levels
+    ]
+
+
+def by_descriptor(rows):
+    scores = {}
+    for row in rows:
+        scores.setdefault(row["descriptor"], []).append(row["accuracy"])
+    return scores
+
+
+def score_table(header, scores, printed=None, digits=1):
+    """A row for each descriptor. Published figures follow in brackets."""
+    rows = []
+    for name, values in scores.items():
+        cells = [f"{value:.{digits}f}" for value in values]
+        if name in (printed or {}):
+            cells = [f"{cell} ({value:.{digits}f})" for cell, value in zip(cells, printed[name], strict=False)] + cells[
+                len(printed[name]) :
+            ]
+        rows.append([name, *cells])
+    return table(["", *header], rows)
+
+
+def write(name, text):
+    (OUTPUT / f"{name}.md").write_text(text, encoding="utf-8")
+
+
+def save(name, figure):
+    figure.savefig(OUTPUT / f"{name}.png", dpi=90)
+
+
+def rambp_tables():
+    conditions = published.RAMBP_CONDITIONS
+    scores = by_descriptor(evaluate(load("TC10"), METHODS, conditions, split="same-image", repeats=10))
+    write("same_image", score_table(headings(conditions), scores, published.RAMBP_TC11))
+    columns = [by_descriptor(evaluate(load(name), METHODS)) for name in ("TC10", "Brodatz", "BrodatzRot", "USPTex")]
+    scores = {name: [column[name][0] for column in columns] for name in METHODS}
+    write("clean", score_table(["TC10", "Brodatz", "BrodatzRot", "USPTex"], scores, published.RAMBP_CLEAN, 2))
+
+
+def rambp_tables_rotated():
+    scores = by_descriptor(evaluate(load("TC10"), METHODS, published.RAMBP_CONDITIONS))
+    write("rotated", score_table(headings(published.RAMBP_CONDITIONS), scores))
+
+
+def rambp_curves():
+    tc10, conditions = (
+        load("TC10"),
+        {"salt_and_pepper": [0.3, 0.4, 0.5], "gaussian_noise": [5], "gaussian_blur": [1.25]},
+    )
+    figure, axes = plt.subplots(3, 2, figsize=(11, 11), layout="constrained")
+    database = texdesc.describe_many(tc10.images[:480], "rambp")
+    for (by_k, by_window, retrieval), split, title in zip(
+        axes.T, ("same-image", "fixed"), ("same-image", "rotated"), strict=True
+    ):
+        plot.accuracy_by_k(evaluate(tc10, "rambp", conditions, k=range(1, 22, 2), split=split), ax=by_k)
+        sides = [("rambp", {"max_window": side}) for side in range(3, 12, 2)]
+        plot.accuracy_by_max_window(evaluate(tc10, sides, conditions, split=split), ax=by_window)
+        asked, rng, curves = tc10.train if split == "same-image" else tc10.test, np.random.default_rng(0), {}
+        for name, level in ((name, level) for name, levels in conditions.items() for level in levels):
+            degrade = functools.partial(getattr(noise, name), **{} if name == "gaussian_blur" else {"rng": rng})
+            queries = texdesc.describe_many((degrade(tc10.images[i], level) for i in asked), "rambp")
+            matches = texdesc.retrieve(database, queries, 39).indices
+            curve = texdesc.precision_recall(matches, tc10.labels[:480], tc10.labels[asked])
+            curves[f"{name}, level {level}"] = [values[::2] for values in curve]
+        plot.precision_recall(curves, ax=retrieval)
+        by_k.set_title(f"RAMBP, {title} protocol")
+    save("rambp_curves", figure)
+
+
+def _at_scales(radii):
+    points = [min(8 * radius, 24) for radius in radii]
+    return {
+        "BRINT": ("brint", {"radii": radii}),
+        "CLBP ri": ("clbp", {"radii": radii, "mapping": "ri", "joint": "CS_CM"}),
+        "CLBP riu2": ("clbp", {"radii": radii, "n_points": points, "joint": "CS_CM"}),
+    }
+
+
+def brint_tables():
+    for name, printed, scales in (
+        ("brint_single", published.BRINT_SINGLE, {f"r = {r}": [r] for r in range(1, 10)}),
+        ("brint_multiple", published.BRINT_MULTIPLE, {f"1–{r}": range(1, r + 1) for r in range(2, 10)}),
+    ):
+        columns = [by_descriptor(evaluate(load("TC10"), _at_scales(radii))) for radii in scales.values()]
+        write(name, score_table(scales, {key: [column[key][0] for column in columns] for key in printed}, printed, 2))
+    methods = _at_scales(range(1, 10)) | {
+        "LBP riu2": ("lbp", {"radii": (1, 2, 3), "n_points": (8, 16, 24), "method": "uniform"})
+    }
+    methods = {name: methods[name] for name in published.BRINT_NOISY} | {"robust": "robust"}
+    scores = by_descriptor(evaluate(load("TC10"), methods, {"snr": published.SNRS}))
+    write("brint_noisy", score_table(headings({"snr": published.SNRS}), scores, published.BRINT_NOISY, 2))
+
+
+def robust_tables():
+    scores, pair = {}, {"robust": "robust", "MRELBP": "mrelbp"}
+    for name in ("TC10", "Brodatz", "USPTex"):
+        scores |= {
+            f"{name}, {key}": values
+            for key, values in by_descriptor(evaluate(load(name), pair, TEN_CONDITIONS, repeats=3)).items()
+        }
+    write("robust", score_table(headings(TEN_CONDITIONS), scores, digits=2))
+
+
+def robust_held_out():
+    """Queries of the odd-numbered classes, against training images of all classes."""
+    scores = {}
+    for name in ("TC10", "Brodatz", "USPTex"):
+        dataset, rng, runs = load(name), np.random.default_rng(0), []
+        classes = np.unique(dataset.labels, return_inverse=True)[1]
+        for _ in range(1 if name == "TC10" else 5):
+            train = dataset.train
+            if train is None:
+                members = [rng.permutation(np.flatnonzero(classes == c)) for c in np.unique(classes)]
+                train = np.concatenate([each[: (len(each) + 1) // 2] for each in members])
+            test = np.setdiff1d(np.flatnonzero(classes % 2), train)
+            runs.append(
+                by_descriptor(evaluate(dataclasses.replace(dataset, train=train, test=test), "robust", TEN_CONDITIONS))[
+                    "robust"
+                ]
+            )
+        scores[name] = np.mean(runs, axis=0)
+    write("robust_held_out", score_table(headings(TEN_CONDITIONS), scores))
+
+
+def mixed(image, level, rng):
+    blurred = noise.gaussian_blur(image, 0.5 + level / 4)
+    return noise.salt_and_pepper(noise.gaussian_noise(blurred, 5 * level, rng=rng), 0.15 * level, rng=rng)
+
+
+def motion_blur(image, length, rng):
+    angle, steps = rng.uniform(0, np.pi), np.linspace(-(length - 1) / 2, (length - 1) / 2, length)
+    copies = [
+        ndimage.shift(image / 1.0, step * np.array([np.sin(angle), np.cos(angle)]), order=1, mode="reflect")
+        for step in steps
+    ]
+    return np.rint(np.mean(copies, axis=0)).astype(np.uint8)
+
+
+def jpeg(image, quality, _rng):
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
+    return np.array(Image.open(file))
+
+
+def shrunk(image, scale, _rng):
+    return np.array(Image.fromarray(image).resize([round(side * scale) for side in image.shape[::-1]], Image.LANCZOS))
+
+
+def gamma(image, power, _rng):
+    return np.rint(255 * (image / 255) ** power).astype(np.uint8)
+
+
+def robust_unseen():
+    conditions = {mixed: [1, 2], motion_blur: [3, 7], jpeg: [50, 10], "gaussian_blur": [2], shrunk: [0.8], gamma: [2]}
+    scores, pair = {}, {"robust": "robust", "MRELBP": "mrelbp"}
+    for name in ("TC10", "Brodatz", "USPTex"):
+        scores |= {
+            f"{name}, {key}": values for key, values in by_descriptor(evaluate(load(name), pair, conditions)).items()
+        }
+    write("robust_unseen", score_table(headings(conditions), scores))
+
+
+def _without(*measures):
+    kept = tuple(part for part in robust.PARTS if part.measure not in measures)
+    return {
+        "PARTS": kept,
+        "_HISTOGRAMS": [h for h, part in zip(robust._HISTOGRAMS, robust.PARTS, strict=True) if part in kept],
+    }
+
+
+def robust_ablation():
+    changes = {
+        "everything": {"PARTS": robust.PARTS},
+        "no repair": {"repair": lambda canvas, image: (image, canvas.plane(image))},
+        "no Wiener filter": {"remove_white_noise": lambda _canvas, _image, plane: plane},
+        "no balancing": {"_balancing_factors": lambda *_: np.array([1, 0, 0, 0])},
+        "no directions": _without(robust.parts.edge_directions, robust.parts.ridge_directions),
+        "no rings": _without(robust.parts.rings),
+        "no derivative codes": _without(robust.parts.strength, robust.parts.structure),
+    }
+    conditions = {"none": [0], "salt_and_pepper": [0.7], "gaussian_noise": [20], "gaussian_blur": [1.25]}
+    scores = {}
+    for label, change in changes.items():
+        with mock.patch.multiple(robust, **change):
+            texdesc._extractor._remembered.cache_clear()
+            scores[label] = [
+                row["accuracy"] for name in ("TC10", "USPTex") for row in evaluate(load(name), "robust", conditions)
+            ]
+    texdesc._extractor._remembered.cache_clear()
+    write(
+        "robust_ablation",
+        score_table([f"{name}, {heading}" for name in ("TC10", "USPTex") for heading in headings(conditions)], scores),
+    )
+
+
+def robust_curves():
+    conditions = {
+        "salt_and_pepper": [0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95],
+        "random_impulse": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7],
+        "gaussian_noise": [0, 5, 10, 20, 30, 40, 60],
+        "gaussian_blur": [0, 0.5, 1, 1.25, 1.5, 2, 2.5],
+    }
+    rows = evaluate(
+        load("TC10"), {name: METHODS[name] for name in ("robust", "MRELBP", "BRINT", "RAMBP", "LBP riu2")}, conditions
+    )
+    figure, axes = plt.subplots(1, 4, figsize=(13, 3.4), layout="constrained", sharey=True)
+    for name, ax in zip(conditions, axes, strict=True):
+        plot.accuracy_by_level(rows, name, ax=ax)
+        ax.label_outer()
+        ax.get_legend().remove()
+    figure.legend(axes[0].lines, by_descriptor(rows), loc="outside upper center", ncols=5, frameon=False)
+    save("robust_curves", figure)
+
+
+SECTIONS = [robust_curves, robust_tables, robust_ablation, robust_unseen, rambp_tables, brint_tables]
+SECTIONS += [rambp_tables_rotated, rambp_curves, robust_held_out]
+
+
+def main(names):
+    known = {section.__name__: section for section in SECTIONS}
+    if "TEXDESC_DATA" not in os.environ:
+        sys.exit("Set TEXDESC_DATA to the folder that holds Outex_TC_00010, brodatz and usptex.")
+    if unknown := set(names) - set(known):
+        sys.exit(f"Unknown sections {sorted(unknown)}. Choose from {', '.join(known)}.")
+    OUTPUT.mkdir(exist_ok=True)
+    with ProcessPoolExecutor() as pool:
+        for name, job in [(name, pool.submit(known[name])) for name in names or known]:
+            job.result()
+            print("Wrote", name, file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
