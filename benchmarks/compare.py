@@ -1,6 +1,8 @@
 """Print texdesc's speed as a ratio to its peers, timed in the same run.
 
-python -m benchmarks.compare [SECTION...]
+python -m benchmarks.compare [--write] [SECTION...]
+
+--write also puts the tables into docs/performance.md.
 """
 
 import os
@@ -18,7 +20,7 @@ import texdesc
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
 from . import peers
-from .markdown import table
+from .markdown import choose, place, table
 from .suite import collections, footprint, images
 from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
 
@@ -279,24 +281,24 @@ def memory():
 SECTIONS = [sizes, contents, dtypes, windows, lbp, chi2, noise, regions, overheads, workflows, scaling, memory]
 
 
-def main(names):
-    known = {section.__name__: section for section in SECTIONS}
-    if unknown := set(names) - set(known):
-        sys.exit(f"Unknown sections {sorted(unknown)}. Choose from {', '.join(known)}.")
+def describe_machine():
     packages = ["numba", "numpy", "scikit-image", "scikit-learn", "opencv-contrib-python-headless", "mahotas"]
-    host = llvmlite.binding.get_host_cpu_name()
-    print(f"CPU {host}, compiled for {numba.config.CPU_NAME or host}. Python {platform.python_version()},", end=" ")
-    print(", ".join(f"{name} {version(name)}" for name in packages) + ".")
-    for section in (known[name] for name in names or known):
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    return f"CPU `{llvmlite.binding.get_host_cpu_name()}`, Python {platform.python_version()}, {versions}.\n"
+
+
+def main(arguments):
+    sections = choose(SECTIONS, [name for name in arguments if name != "--write"])
+    target = f" {numba.config.CPU_NAME}" if numba.config.CPU_NAME else ""
+    print(describe_machine())
+    if "--write" in arguments:
+        place("machine", describe_machine())
+    for section in sections:
         title, _, method = section.__doc__.partition("\n\n")
-        print(
-            f"\n### {title}\n",
-            *[" ".join(method.split()) + "\n"] * bool(method),
-            section(),
-            sep="\n",
-            end="",
-            flush=True,
-        )
+        text = f"{' '.join(method.split())}\n\n{section()}".lstrip()
+        print(f"## {title}\n\n{text}", flush=True)
+        if "--write" in arguments:
+            place(f"speed {section.__name__}{target}", text)
 
 
 if __name__ == "__main__":

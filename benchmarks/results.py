@@ -22,9 +22,7 @@ from texdesc import datasets, noise, plot
 from texdesc._descriptors import robust
 
 from . import published
-from .markdown import table
-
-OUTPUT = Path(__file__).parents[1] / "docs" / "measured"
+from .markdown import DOCS, choose, place, table
 
 METHODS = {
     "LBP": "lbp",
@@ -103,26 +101,22 @@ def score_table(header, scores, printed=None, digits=1):
     return table(["", *header], rows)
 
 
-def write(name, text):
-    (OUTPUT / f"{name}.md").write_text(text, encoding="utf-8")
-
-
 def save(name, figure):
-    figure.savefig(OUTPUT / f"{name}.png", dpi=90)
+    figure.savefig(DOCS / "charts" / f"{name}.png", dpi=90)
 
 
 def rambp_tables():
     conditions = published.RAMBP_CONDITIONS
     scores = by_descriptor(evaluate(load("TC10"), METHODS, conditions, split="same-image", repeats=10))
-    write("same_image", score_table(headings(conditions), scores, published.RAMBP_TC11))
+    yield ("same_image", score_table(headings(conditions), scores, published.RAMBP_TC11))
     columns = [by_descriptor(evaluate(load(name), METHODS)) for name in ("TC10", "Brodatz", "BrodatzRot", "USPTex")]
     scores = {name: [column[name][0] for column in columns] for name in METHODS}
-    write("clean", score_table(["TC10", "Brodatz", "BrodatzRot", "USPTex"], scores, published.RAMBP_CLEAN, 2))
+    yield ("clean", score_table(["TC10", "Brodatz", "BrodatzRot", "USPTex"], scores, published.RAMBP_CLEAN, 2))
 
 
 def rambp_tables_rotated():
     scores = by_descriptor(evaluate(load("TC10"), METHODS, published.RAMBP_CONDITIONS))
-    write("rotated", score_table(headings(published.RAMBP_CONDITIONS), scores))
+    yield ("rotated", score_table(headings(published.RAMBP_CONDITIONS), scores))
 
 
 def rambp_curves():
@@ -165,13 +159,13 @@ def brint_tables():
         ("brint_multiple", published.BRINT_MULTIPLE, {f"1–{r}": range(1, r + 1) for r in range(2, 10)}),
     ):
         columns = [by_descriptor(evaluate(load("TC10"), _at_scales(radii))) for radii in scales.values()]
-        write(name, score_table(scales, {key: [column[key][0] for column in columns] for key in printed}, printed, 2))
+        yield (name, score_table(scales, {key: [column[key][0] for column in columns] for key in printed}, printed, 2))
     methods = _at_scales(range(1, 10)) | {
         "LBP riu2": ("lbp", {"radii": (1, 2, 3), "n_points": (8, 16, 24), "method": "uniform"})
     }
     methods = {name: methods[name] for name in published.BRINT_NOISY} | {"robust": "robust"}
-    scores = by_descriptor(evaluate(load("TC10"), methods, {"snr": published.SNRS}))
-    write("brint_noisy", score_table(headings({"snr": published.SNRS}), scores, published.BRINT_NOISY, 2))
+    scores = by_descriptor(evaluate(load("TC10"), methods, {"snr": published.SNRS}, repeats=3))
+    yield ("brint_noisy", score_table(headings({"snr": published.SNRS}), scores, published.BRINT_NOISY, 2))
 
 
 def robust_tables():
@@ -181,7 +175,7 @@ def robust_tables():
             f"{name}, {key}": values
             for key, values in by_descriptor(evaluate(load(name), pair, TEN_CONDITIONS, repeats=3)).items()
         }
-    write("robust", score_table(headings(TEN_CONDITIONS), scores, digits=2))
+    yield ("robust", score_table(headings(TEN_CONDITIONS), scores, digits=2))
 
 
 def robust_held_out():
@@ -202,7 +196,7 @@ def robust_held_out():
                 ]
             )
         scores[name] = np.mean(runs, axis=0)
-    write("robust_held_out", score_table(headings(TEN_CONDITIONS), scores))
+    yield ("robust_held_out", score_table(headings(TEN_CONDITIONS), scores))
 
 
 def mixed(image, level, rng):
@@ -239,7 +233,7 @@ def robust_unseen():
         scores |= {
             f"{name}, {key}": values for key, values in by_descriptor(evaluate(load(name), pair, conditions)).items()
         }
-    write("robust_unseen", score_table(headings(conditions), scores))
+    yield ("robust_unseen", score_table(headings(conditions), scores))
 
 
 def _without(*measures):
@@ -269,7 +263,7 @@ def robust_ablation():
                 row["accuracy"] for name in ("TC10", "USPTex") for row in evaluate(load(name), "robust", conditions)
             ]
     texdesc._extractor._remembered.cache_clear()
-    write(
+    yield (
         "robust_ablation",
         score_table([f"{name}, {heading}" for name in ("TC10", "USPTex") for heading in headings(conditions)], scores),
     )
@@ -298,17 +292,20 @@ SECTIONS = [robust_curves, robust_tables, robust_ablation, robust_unseen, rambp_
 SECTIONS += [rambp_tables_rotated, rambp_curves, robust_held_out]
 
 
+def run(section):
+    """The names and texts of a section's tables. Charts are saved as they are drawn."""
+    return list(section() or ())
+
+
 def main(names):
-    known = {section.__name__: section for section in SECTIONS}
+    sections = choose(SECTIONS, names)
     if "TEXDESC_DATA" not in os.environ:
         sys.exit("Set TEXDESC_DATA to the folder that holds Outex_TC_00010, brodatz and usptex.")
-    if unknown := set(names) - set(known):
-        sys.exit(f"Unknown sections {sorted(unknown)}. Choose from {', '.join(known)}.")
-    OUTPUT.mkdir(exist_ok=True)
     with ProcessPoolExecutor() as pool:
-        for name, job in [(name, pool.submit(known[name])) for name in names or known]:
-            job.result()
-            print("Wrote", name, file=sys.stderr)
+        for section, tables in zip(sections, pool.map(run, sections), strict=True):
+            for name, text in tables:
+                place(name, text)
+            print("Finished", section.__name__, file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -102,6 +102,7 @@ def test_a_folder_and_its_default_splits(class_folder):
     [
         (DEMO, {"degradations": {"fog": 1}}, "degradation must be one of 'none'"),
         (DEMO, {"degradations": {"salt_and_pepper": 30}}, "salt_and_pepper at level 30: density must be"),
+        (DEMO, {"degradations": "snr", "split": "same-image"}, "with itself"),
         (DEMO, {"k": 97}, "only 96 training images"),
         (DEMO, {"split": "leave-one-group-out"}, "needs a data set with groups"),
         (DEMO, {"descriptors": ["lbp", "lbp"]}, "a name of its own"),

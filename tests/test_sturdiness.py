@@ -80,6 +80,14 @@ def test_a_changed_helper_retires_the_cached_kernel(tmp_path, private_copy):
     assert run(tmp_path, code, NUMBA_CACHE_DIR=None) == "16"
 
 
+def test_processes_that_compile_at_once_never_share_a_cache_file(tmp_path):
+    # Deleting the index between two runs leaves each as blind to the other as a race would.
+    for dtype in ("u1", "f8"):
+        run(tmp_path, f"texdesc.lbp(image.astype({dtype!r}))", NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+        next(tmp_path.rglob("ring_patterns.lbp*.nbi")).unlink()
+    assert len(list(tmp_path.rglob("ring_patterns.lbp*.nbc"))) == 2
+
+
 def test_vector_loads_obey_numbas_bounds_checks(tmp_path):
     code = """
     from texdesc._kernels.median import median_filter, median_networks

@@ -6,7 +6,7 @@ import numpy as np
 from skimage import data
 
 import texdesc
-from texdesc import noise
+from texdesc import _descriptors, noise
 
 SIZES = [32, 128, 512, 4096]
 DTYPES = ["8-bit", "12-bit", "16-bit", "float32", "float64"]
@@ -48,11 +48,11 @@ def _call(name, *args, **params):
     return lambda image, workers=1: getattr(texdesc, name)(image, *args, workers=workers, **params)
 
 
-DESCRIPTORS = ["robust", "rambp", "lbp", "mbp", "ambp", "clbp", "brint", "mrelbp"]
+DESCRIPTORS = list(_descriptors.DESCRIPTORS)
 
 #: Every function of one image.
 CALLS = {
-    **{name: _call(name) for name in ["bdnd", "adaptive_threshold", "restore", *DESCRIPTORS[1:]]},
+    **{name: _call(name) for name in ["bdnd", "adaptive_threshold", "restore", *DESCRIPTORS] if hasattr(texdesc, name)},
     "rambp, matlab": _call("rambp", variant="matlab"),
     **{f"describe, {name}": _call("describe", name) for name in DESCRIPTORS},
 }

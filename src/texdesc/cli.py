@@ -304,8 +304,9 @@ def _open_gallery(source: Path, descriptor: str | None, params: dict[str, Any], 
         or color > gallery.color
     ):
         raise ValueError(
-            f"{source} holds {'colour' if gallery.color else 'grey'} {gallery.descriptor} features with {gallery.params}, "
-            "which cannot be compared with those asked for. Leave out --descriptor, --param and --color, or describe it again."
+            f"{source} holds {'colour' if gallery.color else 'grey'} {gallery.descriptor} features with "
+            f"{gallery.params}, which cannot be compared with those asked for. "
+            "Leave out --descriptor, --param and --color, or describe it again."
         )
     return gallery
 

@@ -49,7 +49,8 @@ def map_codes(function: Callable[..., Array], array: Any, **params: Any) -> Any:
     """
     if not callable(function) or function not in _LOCAL_FUNCTIONS:
         raise ValueError(
-            f"function must be texdesc's rambp, bdnd, lbp, mbp or ambp, not {getattr(function, '__name__', function)!r}. "
+            "function must be texdesc's rambp, bdnd, lbp, mbp or ambp, "
+            f"not {getattr(function, '__name__', function)!r}. "
             "The others use statistics of the whole image, which no chunk has."
         )
     compute = functools.partial(function, **{"workers": 1} | params)  # Dask has the threads.

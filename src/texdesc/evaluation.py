@@ -117,6 +117,10 @@ def evaluate(
     seed, repeats = check_integer(seed, "seed", 0), check_integer(repeats, "repeats", 1)
     split = default_split(dataset) if split is None else split
     trials = make_trials(dataset, split, check_integer(n_splits, "n_splits", 1), seed)
+    if split == "same-image" and any(condition.degradation.affects_training for condition in conditions):
+        raise ValueError(
+            'With "snr", split="same-image" would compare each noisy image with itself. Use another split.'
+        )
     folds = [fold for trial in trials for fold in trial]
     if max(ks) > (fewest := min(len(fold.train) for fold in folds)):
         raise ValueError(f"k is {max(ks)}, but a split has only {fewest} training images. Lower k.")

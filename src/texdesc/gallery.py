@@ -78,7 +78,7 @@ class Gallery:
         return describe_many(images, self.descriptor, channel_axis=-1 if self.color else None, **options, **self.params)
 
     def save(self, path: PathLike) -> None:
-        """Write an ``.npz`` that `load` reads, or a ``.csv`` for other programs. A failure leaves an old file intact."""
+        """Write an ``.npz`` for `load`, or a ``.csv`` for other programs. A failure leaves an old file intact."""
         check_destination(path := Path(path), (".npz", ".csv"))
         if path.suffix.lower() == ".csv":
             header = ["path", "label", *(f"{self.descriptor}_{i}" for i in range(self.features.shape[1]))]

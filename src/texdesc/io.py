@@ -18,11 +18,13 @@ PathLike: TypeAlias = str | os.PathLike[str]
 #: Larger files are refused before they are decoded. Describe them with `texdesc.dask`.
 MAX_PIXELS = 175_000_000
 #: The endings, in either case, of the files in a folder that count as images.
-SUFFIXES = frozenset(".png .jpg .jpeg .jfif .tif .tiff .bmp .pbm .pgm .ppm .pnm .ras .gif .webp .jp2".split())
+SUFFIXES = frozenset(".png .jpg .jpeg .jfif .tif .tiff .bmp .pbm .pgm .ppm .pnm .ras .gif .webp".split())
 
 # Images that we cannot read are still listed, so that they cause an error and are not left out unnoticed.
-_FOREIGN_SUFFIXES = frozenset(".heic .heif .avif .jxl .dcm .cr2 .nef .dng .czi .nd2 .lif .psd .exr .tga .svs".split())
-_PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000")
+_FOREIGN_SUFFIXES = frozenset(
+    ".jp2 .heic .heif .avif .jxl .dcm .cr2 .nef .dng .czi .nd2 .lif .psd .exr .tga .svs".split()
+)
+_PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP")
 _GREY_WEIGHTS = np.array([0.2125, 0.7154, 0.0721])  # Those of skimage.color.rgb2gray.
 _MAX_SAMPLES = 4 * MAX_PIXELS
 

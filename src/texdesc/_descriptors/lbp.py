@@ -81,7 +81,7 @@ class Lbp(Descriptor):
 
     @property
     def reach(self) -> int:
-        return int(math.ceil(max(self.radii)))
+        return math.ceil(max(self.radii))
 
     def prepare(self, image: Array) -> Pixels:
         return _prepare(image, self.mode)

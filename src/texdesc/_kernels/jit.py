@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,10 @@ def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Callable[...,
     dispatcher = numba.njit(function, nogil=nogil, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
         dispatcher.enable_caching()
+        # numba numbers the files of a function's signatures. Two processes that compile different ones at
+        # once could take the same number, and one signature would then run the other's code for good.
+        files = dispatcher._cache._cache_file
+        files._data_name = lambda _number: f"{files._index_name}.{uuid.uuid4().hex[:12]}.nbc"
     return dispatcher
 
 
