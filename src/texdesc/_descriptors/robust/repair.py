@@ -135,16 +135,21 @@ def _discount_outliers(patch: Array, trusted: Array, span: float) -> Array:
     scatter about the prediction as Student's t with 7 degrees of freedom, and a local scale.
     """
     prior, least_variance = trusted.astype(np.float32), (1e-5 * span) ** 2
-    prediction, impulse_share = median_image(patch, 3, 1), 0.2
+    prediction = median_image(patch, 3, 1)
+    # About half of all impulses land more than a quarter of the span away.
+    impulse_share = min(max(2 * float(np.mean(np.abs(patch - prediction) > span / 4)), 0.01), 0.75)
+    prediction = median_image(patch, 5, 1) if impulse_share > 0.4 else prediction
     errors = np.square(patch - prediction)
-    variance = 2.2 * np.median(errors[::3, ::3]) + least_variance  # A Gaussian's, from its median square.
+    # A Gaussian's variance is 2.2 times its median square, and impulses push that median down the ranks.
+    variance = 2.2 * float(np.quantile(errors[::3, ::3], 0.6 - impulse_share / 2)) + least_variance
     for _ in range(4):
         tail = np.minimum(1 + errors / (7 * variance), 1e6)
         odds = (impulse_share / (1 - impulse_share) / (0.385 * span)) * np.sqrt(variance) * np.square(np.square(tail))
         weights = prior / (1 + odds)
         n_inliers = float(weights.sum()) + 1e-9
         impulse_share = min(max(1 - n_inliers / max(float(prior.sum()), 1), 1e-6), 0.9)
-        prediction = _mean_of_neighbours(patch, weights, _PREDICTION_SIGMA, prediction)
+        sigma = round(max(2 * impulse_share, _PREDICTION_SIGMA), 1)  # Fewer inliers need a wider reach.
+        prediction = _mean_of_neighbours(patch, weights, sigma, prediction)
         errors = np.square(patch - prediction)
         overall = float((weights * errors).sum()) / n_inliers
         local = np.maximum(_mean_of_neighbours(errors, weights, _VARIANCE_SIGMA, overall), 0)
