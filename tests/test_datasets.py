@@ -67,6 +67,11 @@ def test_subfolders_of_classes_are_groups(class_folder):
     assert datasets.load(class_folder).groups.tolist() == (["photo0"] * 3 + ["photo1"] * 3) * 3
 
 
+def test_an_outex_suite_is_not_a_folder_of_classes(outex):
+    with pytest.raises(ValueError, match="only one class, images"):
+        datasets.load_folder(outex, groups=".")
+
+
 def test_brodatz_sheets(tmp_path):
     for number in (2, 10, 14):
         Image.fromarray(samples.GRAVEL).save(tmp_path / f"D{number}.png")

@@ -103,6 +103,7 @@ def test_a_folder_and_its_default_splits(class_folder):
         (DEMO, {"degradations": {"fog": 1}}, "degradation must be one of 'none'"),
         (DEMO, {"degradations": {"salt_and_pepper": 30}}, "salt_and_pepper at level 30: density must be"),
         (DEMO, {"degradations": "snr", "split": "same-image"}, "with itself"),
+        (DEMO.images, {}, "dataset must be"),
         (DEMO, {"k": 97}, "only 96 training images"),
         (DEMO, {"split": "leave-one-group-out"}, "needs a data set with groups"),
         (DEMO, {"descriptors": ["lbp", "lbp"]}, "a name of its own"),
@@ -114,5 +115,5 @@ def test_a_folder_and_its_default_splits(class_folder):
     ],
 )
 def test_bad_input(dataset, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, TypeError), match=message):
         evaluate(dataset, **{"descriptors": "lbp"} | options)

@@ -56,7 +56,7 @@ def test_knn_matches_naive(k, n_classes):
 
 
 @pytest.mark.parametrize(
-    "labels", [["a", "b"], [1, "1"], [None, 2.5], [("a", 1), ("b", 2)], [True, False], [b"x", b"y"]]
+    "labels", [["a", "b"], [1, "1"], [None, 2.5], [("a", 1), ("b", 2)], [True, False], [2**63 + 1, -1], [b"x", b"y"]]
 )
 def test_labels_of_any_type(labels):
     assert knn_classify(np.eye(2), labels, np.eye(2)[::-1], k=2).tolist() == labels[::-1]

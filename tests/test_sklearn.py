@@ -30,6 +30,16 @@ def test_classifier_votes_as_knn_classify_does():
     assert_allclose(shares, [[1 / 3, 2 / 3, 0]])
 
 
+def test_classifier_refuses_masked_arrays():
+    masked = np.ma.masked_equal(np.eye(2), 0)
+    for call in (
+        lambda: Chi2Classifier().fit(masked, [0, 1]),
+        lambda: Chi2Classifier().fit(np.eye(2), [0, 1]).predict(masked),
+    ):
+        with pytest.raises(TypeError, match="X is a masked array"):
+            call()
+
+
 def test_parallel_grid_search_clone_and_pickle():
     pipeline = make_pipeline(TextureFeatures("lbp"), Chi2Classifier())
     grid = {"texturefeatures__params": [{"n_points": 1}, {"method": "uniform"}], "chi2classifier__n_neighbors": [1, 3]}

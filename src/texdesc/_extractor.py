@@ -1,7 +1,6 @@
 """From one image to its feature vector, for any descriptor: masks, cells and channels."""
 
 import functools
-import itertools
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,13 @@ from ._tiles import Block, split
 from ._validation import Array, check_image, check_integer, check_mask, check_numbers, one_or_more
 
 MAX_GRID_VALUES = 2**29
+_PLAIN_TYPES = frozenset([str, int, float, type(None)])
 
 
 def check_cell_size(cell_size: Any) -> tuple[int, int] | None:
     if cell_size is None:
         return None
-    sides = [check_integer(side, "cell_size", 1) for side in one_or_more(cell_size, "cell_size")]
-    if len(sides) > 2:
-        raise ValueError(f"cell_size must be one side, or a height and a width, not {cell_size!r}.")
+    sides = [check_integer(side, "cell_size", 1) for side in one_or_more(cell_size, "cell_size", 2)]
     return sides[0], sides[-1]
 
 
@@ -53,12 +51,9 @@ class Extractor:
         self.cell_size = check_cell_size(cell_size)
         self.channel_axis = None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
         parts = descriptor.histograms()
-        ends, total_weight = (
-            list(itertools.accumulate(part.n_bins for part in parts)),
-            sum(part.weight for part in parts),
-        )
-        self.n_bins, self.border = ends[-1], max(part.border for part in parts)
-        self._ends, self._shares = np.array(ends), np.array([part.weight / total_weight for part in parts])
+        self._ends = np.cumsum([part.n_bins for part in parts])
+        self._shares = np.array([part.weight for part in parts]) / sum(part.weight for part in parts)
+        self.n_bins, self.border = int(self._ends[-1]), max(part.border for part in parts)
 
     def __call__(self, image: ArrayLike, mask: ArrayLike | None = None, workers: int | None = None) -> Array:
         channels = self.channels(image)
@@ -130,9 +125,6 @@ def make_extractor(name: str, params: dict[str, Any], cell_size: Any = None, cha
     """An extractor, remembered if its arguments are plain, since checking them takes as long as a small image."""
     is_plain = all(type(value) in _PLAIN_TYPES for value in (name, cell_size, channel_axis, *params.values()))
     return (_remembered if is_plain else _remembered.__wrapped__)(name, cell_size, channel_axis, **params)
-
-
-_PLAIN_TYPES = frozenset([str, int, float, type(None)])
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,29 +1,27 @@
 """Class labels of any type."""
 
 from collections.abc import Iterable
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from ._validation import Array
+from ._validation import Array, refuse_masked
 
 
 def as_labels(labels: Any, name: str, length: int | None = None) -> Array:
     """A 1-D array of the labels. Mixed types and tuples are kept as they are, which `np.asarray` would not do."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise TypeError(f"{name} must be a sequence with a label for each item, not {labels!r}.")
-    if np.ma.is_masked(labels):
-        raise TypeError(f"{name} is a masked array with hidden values. Leave those items out.")
+    refuse_masked(labels, name)
     if hasattr(labels, "__array__"):
         array = np.asarray(labels)
     else:
         items = list(labels)
-        is_plain = (
-            len(set(map(type, items))) == 1
-            and np.isscalar(items[0])
-            and type(items[0]).__module__ in ("builtins", "numpy")
-        )
-        array = np.array(items) if is_plain else np.fromiter(items, object, len(items))
+        is_plain = len(set(map(type, items))) == 1 and np.isscalar(items[0]) and not isinstance(items[0], Enum)
+        array = np.array(items if is_plain else [])
+        if array.tolist() != items:
+            array = np.fromiter(items, object, len(items))
     if array.ndim != 1 or length not in (None, len(array)):
         expected = "be 1-D" if length is None else f"hold one label for each of the {length} items"
         raise ValueError(f"{name} must {expected}, but has shape {array.shape}.")

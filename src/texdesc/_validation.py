@@ -1,6 +1,7 @@
 """Checks of arguments, with errors that name the argument and the fix."""
 
 import math
+import os
 import sys
 from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
@@ -17,20 +18,25 @@ MAX_POINTS = 254
 MAX_BINS = 65_536
 
 
-def check_numbers(value: ArrayLike, name: str) -> Array:
-    """An array of real numbers, with at least one."""
+def refuse_masked(value: Any, name: str) -> None:
     if type(value) is not np.ndarray and np.ma.is_masked(value):
         raise TypeError(
             f"{name} is a masked array with hidden values. Pass {name}.filled(value), "
-            "or describe a region with describe(image.data, mask=~image.mask)."
+            "or, for an image, describe the rest with describe(image.data, mask=~image.mask)."
         )
+
+
+def check_numbers(value: ArrayLike, name: str) -> Array:
+    """An array of real numbers, with at least one."""
+    refuse_masked(value, name)
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array, with rows of equal length.") from error
     if array.dtype.kind not in "buif":
+        hint = " To read an image file, use texdesc.read_image." * isinstance(value, str | os.PathLike)
         found = f"dtype {array.dtype}" if array.ndim else type(value).__name__
-        raise TypeError(f"{name} must be an array of integers, floats or booleans, not {found}.")
+        raise TypeError(f"{name} must be an array of integers, floats or booleans, not {found}.{hint}")
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}.")
     return array
@@ -105,10 +111,10 @@ def check_choice(value: Any, name: str, known: Collection[str | None]) -> Any:
     return value
 
 
-def one_or_more(value: Any, name: str) -> tuple[Any, ...]:
+def one_or_more(value: Any, name: str, most: int = 10_000) -> tuple[Any, ...]:
     """The items of a sequence, or a lone value, as a tuple."""
     several = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
-    items = tuple(np.atleast_1d(value) if isinstance(value, np.ndarray) else value) if several else (value,)
-    if not items:
-        raise ValueError(f"{name} must hold at least one value.")
-    return items
+    items = np.atleast_1d(value) if isinstance(value, np.ndarray) else value if several else (value,)
+    if not 1 <= len(items) <= most:
+        raise ValueError(f"{name} must hold at least one value and at most {most}, not {len(items)}.")
+    return tuple(items)

@@ -149,8 +149,9 @@ def describe(paths: tuple[Path, ...], output: Path, **options: Any) -> None:
 @_one_descriptor
 @_describing_options
 def classify(source: Path, queries: tuple[Path, ...], k: int, **options: Any) -> None:
-    """Print each query, its class and the distance to its nearest match.
+    """Classify images by a gallery.
 
+    Prints each query, its class and the distance to its nearest match.
     GALLERY is a folder with a subfolder for each class, or an .npz from `texdesc describe`.
     """
     from ._comparison import elect
@@ -246,6 +247,8 @@ def evaluate(
         dataset, descriptors, degradations, k=_literal(ks), progress=sys.stderr.isatty(), **options
     )
     click.echo(f"{len(dataset)} images, {len(set(dataset.labels))} classes, {table[0]['split']} split.", err=True)
+    if table[0]["split"] == "random" and dataset.groups is None:
+        click.echo("If some images are tiles of one photograph, give --groups, or the scores will flatter.", err=True)
     formats = {
         "descriptor": "",
         "degradation": "",

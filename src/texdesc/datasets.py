@@ -82,7 +82,7 @@ def load_folder(path: PathLike, *, groups: str | None = None) -> Dataset:
     Parameters
     ----------
     path : path
-        The folder. A class's images may lie in further subfolders. If every class has several of those, their
+        The folder. A class's images may lie in further subfolders. If any class has several of those, their
         names are the groups.
     groups : str, optional
         A regular expression that finds an image's group in its path below the class's folder: the first
@@ -101,6 +101,8 @@ def load_folder(path: PathLike, *, groups: str | None = None) -> Dataset:
         if len(where) == 1:
             raise ValueError(f"{image} has no class. Move it into a subfolder of {path}, one for each class.")
     labels = [where[0] for where in parts]
+    if len(set(labels)) < 2:
+        raise ValueError(f"{path} holds only one class, {labels[0]}. It must have a subfolder of images for each.")
     if groups is not None:
         return Dataset(paths, np.array(labels), np.array([_find_group(groups, "/".join(where[1:])) for where in parts]))
     # An image that lies directly in its class's folder is a group of its own.

@@ -13,7 +13,7 @@ from ._extractor import Extractor, make_extractor
 from ._labels import label_codes
 from ._parallel import run_all
 from ._progress import progress_bar
-from ._sources import blaming, load_image, load_mask, pixel_count, source_name
+from ._sources import blaming, is_path, load_image, load_mask, pixel_count, source_name
 from ._splits import Fold, default_split, make_trials
 from ._validation import Array, check_choice, check_integer, check_number, one_or_more
 from .datasets import Dataset, load
@@ -111,6 +111,8 @@ def evaluate(
     >>> row["descriptor"], row["level"], row["accuracy"] > 80
     ('rambp', 0.3, True)
     """
+    if not (isinstance(dataset, Dataset) or is_path(dataset)):
+        raise TypeError("dataset must be a folder's path, or texdesc.datasets.Dataset(images, labels).")
     dataset = dataset if isinstance(dataset, Dataset) else load(dataset)
     methods, conditions = _methods(descriptors, color), _conditions(degradations)
     ks = [check_integer(each, "k", 1) for each in one_or_more(list(k) if isinstance(k, Iterable) else k, "k")]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ._comparison import elect
 from ._extras import needs_extra
-from ._validation import Array, check_integer
+from ._validation import Array, check_integer, refuse_masked
 from .batches import describe_many
 from .features import n_features
 from .matching import retrieve
@@ -129,6 +129,7 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Remember the training vectors and their classes."""
         check_integer(self.n_neighbors, "n_neighbors", 1)
+        refuse_masked(X, "X")
         X, y = validate_data(self, X, y)
         check_non_negative(X, "Chi2Classifier.fit")
         check_classification_targets(y)
@@ -150,6 +151,7 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
 
     def _neighbours(self, X: Any) -> Array:
         check_is_fitted(self)
+        refuse_masked(X, "X")
         if self.n_neighbors > len(self.vectors_):
             raise ValueError(f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted.")
         return retrieve(

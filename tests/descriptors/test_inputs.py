@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from skimage.util import img_as_float, img_as_float32, img_as_uint
 
 import texdesc
+from texdesc._pixels import as_pixels
 
 LOCAL = {
     "rambp": texdesc.rambp,
@@ -65,6 +66,12 @@ def test_layouts_and_memory_maps(function, tmp_path):
 @pytest.mark.parametrize("convert", [img_as_float, img_as_float32, img_as_uint])
 def test_converted_copies_give_the_same_codes(function, convert):
     assert_array_equal(function(convert(IMAGE)), function(IMAGE))
+
+
+@pytest.mark.parametrize("convert", [img_as_float, img_as_float32, img_as_uint, lambda image: np.float32(image) / 255])
+def test_converted_copies_take_the_8bit_path(convert):
+    levels = np.arange(256, dtype=np.uint8)[None]
+    assert_array_equal(as_pixels(convert(levels)).values, levels, strict=True)
 
 
 @pytest.mark.parametrize(

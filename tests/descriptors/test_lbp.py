@@ -105,6 +105,7 @@ def test_histogram_lengths():
         ({"mode": "wrap"}, "mode must be one of"),
         ({"radius": 1, "radii": (1, 2)}, "not both"),
         ({"n_points": (8, 16), "radii": (1, 2, 3)}, "n_points must be one value"),
+        ({"radii": range(10**10)}, "radii must hold .* at most 64"),
         ({"radius": 1e9}, "radius must be from"),
         ({"radius": float("nan")}, "radius must be from"),
         ({"n_points": 0}, "n_points must be from 1 to 254"),

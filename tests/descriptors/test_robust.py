@@ -184,3 +184,10 @@ def test_restore_keeps_survivors_and_saturated_patches():
     restored, survives = restore(noisy), (noisy > 0) & (noisy < 255)
     assert_array_equal(restored[survives], noisy[survives])
     assert restored[34:76, 34:76].min() > 240
+
+
+@pytest.mark.parametrize(("rows", "density"), [(64, 0.5), (32, 0.8), (100, 0.9)])
+def test_restore_repairs_noise_that_covers_only_part_of_the_image(rows, density):
+    noisy = IMAGE.copy()
+    noisy[:rows] = noise.salt_and_pepper(IMAGE[:rows], density, rng=0)
+    assert np.abs(restore(noisy).astype(int) - IMAGE)[:rows].mean() < 20 * density

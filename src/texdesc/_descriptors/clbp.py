@@ -58,9 +58,8 @@ def _codes(
     values, tie = pixels
     ring, margin = make_ring(n_points, radius, values.dtype), math.ceil(radius)
     mean = _mean_magnitude(values, ring, margin, region, workers)
-    method, dtype = (
-        (encode.UNIFORM, np.dtype(np.uint8)) if mapping == "riu2" else (encode.DEFAULT, code_dtype(2**n_points))
-    )
+    method = encode.UNIFORM if mapping == "riu2" else encode.DEFAULT
+    dtype = code_dtype(n_points + 2 if mapping == "riu2" else 2**n_points)
 
     def compute(block: Block) -> tuple[Array, ...]:
         out = block.empty(dtype), block.empty(dtype)

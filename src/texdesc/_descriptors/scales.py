@@ -21,9 +21,7 @@ def check_radii(radius: Any, radii: Any, default: tuple[float, ...]) -> tuple[fl
         raise ValueError("Give radius for one scale or radii for several, but not both.")
     if radius is not None:
         return (check_radius(radius),)
-    radii = default if radii is None else one_or_more(radii, "radii")
-    if len(radii) > _MAX_SCALES:
-        raise ValueError(f"radii may hold at most {_MAX_SCALES} values, not {len(radii)}.")
+    radii = default if radii is None else one_or_more(radii, "radii", _MAX_SCALES)
     return tuple(check_radius(radius, "radii") for radius in radii)
 
 

@@ -66,9 +66,7 @@ def moments(start: int, stop: int, plane: Array, minus: Array | None, inside: Ar
                 value -= load(minus, (y, x), WIDTH)
             value = where(load(inside, (y, x), WIDTH) != 0, value, 0)
             values, sizes, squares = values + value, sizes + absolute(value), squares + value * value
-        first, magnitude, second = (
-            first + row_total(values),
-            magnitude + row_total(sizes),
-            second + row_total(squares),
-        )
+        first += row_total(values)
+        magnitude += row_total(sizes)
+        second += row_total(squares)
     return first, magnitude, second

@@ -4,7 +4,21 @@ import numpy as np
 
 from .jit import helper, kernel
 from .median import count_window, middle_values
-from .simd import LANES, Array, Vector, any_lane, cast, full, limits, load, scratch, store, store_clipped, where
+from .simd import (
+    LANES,
+    Array,
+    Vector,
+    any_lane,
+    cast,
+    from_bits,
+    full,
+    limits,
+    load,
+    scratch,
+    store,
+    store_clipped,
+    where,
+)
 from .ties import slack
 
 
@@ -15,13 +29,12 @@ def _gather_clean(tile: Array, clean: Array, y: int, x: int, side: int, use_all:
     They then cancel in pairs, which leaves the median of the clean pixels in the middle.
     """
     lowest, highest = limits(tile)
-    filler = full(highest, tile)
-    high_is_next = filler == highest
+    high_is_next = ~from_bits(0)
     for row in range(side):
         for column in range(side):
             at = (y + row - side // 2, x + column - side // 2)
             corrupted = (load(clean, at) == 0) & ~use_all
-            values = where(corrupted, where(high_is_next, filler, lowest), load(tile, at))
+            values = where(corrupted, where(high_is_next, full(highest, tile), lowest), load(tile, at))
             store(slots, (row * side + column, 0), values)
             high_is_next ^= corrupted
 
@@ -47,10 +60,8 @@ def patch_medians(
                 if any_lane(accepted):
                     _gather_clean(tile, clean, y + margin, x + margin, side, count == 0, slots)
                     lower, upper = middle_values(slots, side, networks)
-                    lower = where(((count & 1) == 0) & (count > 0), lower, upper)
-                    mean = where(
-                        lower == upper, cast(upper, medians), cast(lower, medians) * 0.5 + cast(upper, medians) * 0.5
-                    )
+                    lower, upper = cast(lower, medians), cast(upper, medians)
+                    mean = where(((count & 1) == 0) & (count > 0), lower * 0.5 + upper * 0.5, upper)
                     median = where(accepted, where((count == 0) & matlab, np.nan, mean), median)
                     size = where(accepted, side, size)
                     if not any_lane(size == 0):

@@ -18,7 +18,7 @@ from .spectra import keep_above
 _CLIP = 1e9  # In units of the typical deviation. The cube of this still fits in a float32.
 
 _LEAST_DENSITY = 0.003  # Of salt, or of pepper. Anything rarer is left to the test for spikes.
-_SATURATION_WINDOW = 7
+_WINDOW = 7  # The side of the window that tells saturation from noise.
 _SPARSE = 0.4  # With fewer survivors than this, neighbours alone no longer tell the texture.
 _FILL_SIGMAS = (3, 1.5, 1, 1)
 
@@ -55,8 +55,7 @@ def repair(canvas: Canvas, image: Array) -> tuple[Array, Array]:
     low, high = float(image.min()), float(image.max())
     kept = _find_survivors(canvas, image, low, high)
     if kept is not None:
-        share = canvas.region.sum(kept) / canvas.n_inside
-        image = canvas.map_patches(functools.partial(_fill, sparse=share < _SPARSE), image, kept).clip(low, high)
+        image = canvas.map_patches(_fill, image, kept).clip(low, high)
         low, high = float(image.min()), float(image.max())
     plane, span = canvas.plane(image), high - low
 
@@ -90,26 +89,33 @@ def _find_survivors(canvas: Canvas, image: Array, low: float, high: float) -> Ar
     if max(counts) < max(_LEAST_DENSITY * canvas.n_inside, 3) or sum(counts) >= canvas.n_inside:
         return None  # An image of two levels has no survivors to go by, and is left to the test for spikes.
     middle = Region(image.shape, in_region(~(pepper | salt))).mean(image)
+    n_pepper, n_salt = count_around(pepper, _WINDOW), count_around(salt, _WINDOW)
     lost = np.zeros(image.shape, bool)
-    for is_extreme, is_near in ((pepper, image <= (middle + low) / 2), (salt, image >= (middle + high) / 2)):
+    for is_extreme, is_near, n_same, n_opposite in (
+        (pepper, image <= (middle + low) / 2, n_pepper, n_salt),
+        (salt, image >= (middle + high) / 2, n_salt, n_pepper),
+    ):
         # Noise strikes whatever the neighbours are, but saturation comes among extreme values. So the
         # noise's density is the rate of extremes where at most one neighbour is even near the extreme.
         is_apart = in_region(count_around(is_near, 3) <= in_region(is_near) + 1)
         density = np.count_nonzero(is_apart & is_extreme) / (np.count_nonzero(is_apart) or 1)
         if density >= _LEAST_DENSITY:
-            # An extreme is true saturation if its window holds five standard deviations more than noise would.
-            expected = (_SATURATION_WINDOW**2 - 1) * density
-            limit = int(2 + expected + 5 * math.sqrt(expected * (1 - density)))
-            lost |= is_extreme & (count_around(is_extreme, _SATURATION_WINDOW) <= limit)
+            # True saturation exceeds that density by five standard deviations. It also outnumbers the
+            # opposite extreme by four, which a burst of denser noise does not.
+            expected = (_WINDOW**2 - 1) * density
+            is_rare = n_same <= int(2 + expected + 5 * math.sqrt(expected * (1 - density)))
+            lead = np.maximum(n_same, n_opposite) - n_opposite
+            is_mixed = np.square(lead, dtype=np.uint16) <= np.multiply(n_same + n_opposite, 4**2, dtype=np.uint16)
+            lost |= is_extreme & (is_rare | is_mixed)
     return (~lost).view(np.uint8) if lost.any() else None
 
 
-def _fill(patch: Array, kept: Array, sparse: bool) -> Array:
+def _fill(patch: Array, kept: Array) -> Array:
     """Interpolate the lost pixels, from coarse to fine. Each step fits what the steps before it left over."""
     weights = kept.astype(np.float32)
     estimate = np.full_like(patch, (patch * weights).sum() / max(weights.sum(), 1))
     support = functools.cache(lambda sigma: smooth(weights, sigma) + 0.02)
-    if sparse:
+    if weights.mean() < _SPARSE:
         # Losing pixels at random adds white noise to the spectrum, out of which the texture's waves still stand.
         density = smooth(weights, 5) + 1e-3
         for _ in range(3):
@@ -141,7 +147,7 @@ def _discount_outliers(patch: Array, trusted: Array, span: float) -> Array:
     prediction = median_image(patch, 5, 1) if impulse_share > 0.4 else prediction
     errors = np.square(patch - prediction)
     # A Gaussian's variance is 2.2 times its median square, and impulses push that median down the ranks.
-    variance = 2.2 * float(np.quantile(errors[::3, ::3], 0.6 - impulse_share / 2)) + least_variance
+    variance = 2.2 * np.quantile(errors[::3, ::3], 0.6 - impulse_share / 2, keepdims=True) + least_variance
     for _ in range(4):
         tail = np.minimum(1 + errors / (7 * variance), 1e6)
         odds = (impulse_share / (1 - impulse_share) / (0.385 * span)) * np.sqrt(variance) * np.square(np.square(tail))
