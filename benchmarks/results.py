@@ -247,7 +247,7 @@ def _without(*measures):
 def robust_ablation():
     changes = {
         "everything": {"PARTS": robust.PARTS},
-        "no repair": {"repair": lambda canvas, image: (image, canvas.plane(image))},
+        "no repair": {"repair": lambda canvas, image: (image, canvas.plane(image, canvas.empty()))},
         "no Wiener filter": {"remove_white_noise": lambda _canvas, _image, plane: plane},
         "no balancing": {"_balancing_factors": lambda *_: np.array([1, 0, 0, 0])},
         "no directions": _without(robust.parts.edge_directions, robust.parts.ridge_directions),

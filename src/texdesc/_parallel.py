@@ -21,6 +21,8 @@ def available_cores() -> int:
 
 def count_workers(workers: int | None, nanoseconds: float = 1e15) -> int:
     """The number of threads for a job of roughly this length. `None` and -1 allow one for each core."""
+    if workers == 1:
+        return 1
     worthwhile = max(int(nanoseconds / _NANOSECONDS_A_THREAD), 1)
     if workers is None or workers == -1:
         return 1 if worthwhile == 1 else min(worthwhile, available_cores())

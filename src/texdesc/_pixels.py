@@ -32,6 +32,8 @@ def read_only(array: Array) -> Array:
 
 def as_pixels(image: Array, *, rescale: bool = True, shift: bool = True) -> Pixels:
     """The image in the narrowest dtype that holds it. The flags allow a change of gain, and of offset."""
+    if image.dtype == np.uint8:
+        return Pixels(np.ascontiguousarray(image), 0.0)
     kind, size = image.dtype.kind, image.dtype.itemsize
     if kind == "b":
         return Pixels(np.not_equal(image.view(np.uint8), 0, order="C").view(np.uint8), 0.0)
@@ -41,7 +43,7 @@ def as_pixels(image: Array, *, rescale: bool = True, shift: bool = True) -> Pixe
 
     size = min(max(size, 4), 8) if kind == "f" else size
     values = np.ascontiguousarray(image, f"{kind}{size}")
-    if rescale and size > 1:
+    if rescale:
         tolerance = _TIES[size if kind == "f" else 8] / 2
         for gain, dtype in _FROM_FLOAT if kind == "f" else _FROM_UINT16:
             narrowed = np.empty(values.shape, dtype)

@@ -32,7 +32,8 @@ class Block(NamedTuple):
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 
     def grown(self, margin: int) -> "Block":
-        return Block(self.top - margin, self.left - margin, self.height + 2 * margin, self.width + 2 * margin)
+        top, left, height, width = self
+        return Block(top - margin, left - margin, height + 2 * margin, width + 2 * margin)
 
     def rounded_up(self, rows: int = 1, columns: int = LANES) -> "Block":
         return Block(self.top, self.left, round_up(self.height, rows), round_up(self.width, columns))

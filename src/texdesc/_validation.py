@@ -93,6 +93,8 @@ def check_number(value: Any, name: str, low: float, high: float = math.inf) -> f
 
 
 def check_integer(value: Any, name: str, low: int, high: float = math.inf) -> int:
+    if type(value) is int and low <= value <= min(high, sys.maxsize):
+        return value
     if not check_number(value, name, low, high).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value}.")
     return int(value)

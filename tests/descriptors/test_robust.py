@@ -35,7 +35,7 @@ SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:42
 def on_canvas(shape):
     image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(np.float32)
     canvas = Canvas(Region(shape), 1)
-    return image, canvas, canvas.plane(image)
+    return image, canvas, canvas.plane(image, canvas.empty())
 
 
 def crop(plane, shape):

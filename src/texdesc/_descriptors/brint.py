@@ -42,7 +42,7 @@ def _codes(pixels: Pixels, radius: float, arc: int, region: Region, workers: int
 @dataclass
 class Brint(Descriptor):
     name = "brint"
-    pixels_a_thread = 6_000
+    pixels_a_thread = 8_000
 
     radius: Any = None
     radii: Any = None

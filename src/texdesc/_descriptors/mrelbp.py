@@ -54,7 +54,7 @@ def _ring_codes(
 @dataclass
 class Mrelbp(Descriptor):
     name = "mrelbp"
-    pixels_a_thread = 8_000
+    pixels_a_thread = 16_000
 
     radius: Any = None
     radii: Any = None

@@ -14,7 +14,7 @@ from .._kernels.simd import LANES
 from .._kernels.windows import EDGE, SYMMETRIC
 from .._pixels import Pixels, as_pixels
 from .._regions import Region
-from .._tiles import Block, map_blocks
+from .._tiles import Block, map_blocks, round_up
 from .._validation import (
     MAX_MEDIAN_WINDOW,
     MAX_RADIUS,
@@ -88,7 +88,7 @@ class Rambp(Descriptor):
         is_8bit = values.dtype == np.uint8
 
         def compute(block: Block) -> tuple[Array]:
-            tile, clean = block.tile(values, margin, mode), block.rounded_up().empty(np.uint8)
+            tile, clean = block.tile(values, margin, mode), np.empty((block.height, round_up(block.width)), np.uint8)
             if is_8bit:
                 bdnd_kernels.classify_8bit(tile, self.window, self.matlab, block.width, clean)
             else:
@@ -105,8 +105,8 @@ class Rambp(Descriptor):
 
     def patches(self, values: Array, clean: Array, block: Block, dtype: DTypeLike) -> tuple[Array, Array, Array]:
         """Stage 2: the patch medians, thresholds and window sizes of a block, with spare columns for whole vectors."""
-        wide, margin = Block(0, 0, block.height, block.width + LANES), self.max_window // 2
-        out = wide.empty(dtype), wide.empty(dtype), wide.empty(np.uint8)
+        shape, margin = (block.height, block.width + LANES), self.max_window // 2
+        out = np.empty(shape, dtype), np.empty(shape, dtype), np.empty(shape, np.uint8)
         tiles = block.tile(values, margin), block.tile(clean, margin)
         patch_medians(*tiles, self.max_window, median_networks(self.max_window), self.matlab, out)
         return out

@@ -7,6 +7,8 @@ from .simd import LANES, Array, full, load, store, store_clipped
 
 SYMMETRIC, EDGE, CONSTANT = range(3)
 
+_RUN = 32  # The pixels that one step copies.
+
 
 @helper
 def source_index(index: int, size: int, mode: int) -> int:
@@ -35,10 +37,10 @@ def extract(image: Array, top: int, left: int, mode: int, out: Array) -> None:
         if row < 0:
             for x in range(0, columns, LANES):
                 store_clipped(out, (y, x), full(0, out))
-        elif stop - start >= LANES:
-            for x in range(start, stop, LANES):
-                at = min(x, stop - LANES)
-                store(out, (y, at), load(image, (row, left + at)))
+        elif stop - start >= _RUN:
+            for x in range(start, stop, _RUN):
+                at = min(x, stop - _RUN)
+                store(out, (y, at), load(image, (row, left + at), _RUN))
         else:
             for x in range(start, stop):
                 out[np.uintp(y), np.uintp(x)] = image[np.uintp(row), np.uintp(left + x)]
@@ -47,10 +49,11 @@ def extract(image: Array, top: int, left: int, mode: int, out: Array) -> None:
         for overhang in range(columns - (stop - start)):
             x = overhang if overhang < start else overhang + stop - start
             column = source_index(left + x, width, mode)
-            inside = column - left
-            for y in range(band, min(band + 32, rows)):
-                if column >= 0 and start <= inside < stop:
-                    out[np.uintp(y), np.uintp(x)] = out[np.uintp(y), np.uintp(inside)]
-                else:
+            rows_here = range(band, min(band + 32, rows))
+            if column >= 0 and start <= column - left < stop:
+                for y in rows_here:
+                    out[np.uintp(y), np.uintp(x)] = out[np.uintp(y), np.uintp(column - left)]
+            else:
+                for y in rows_here:
                     row = source_index(top + y, height, mode)
                     out[y, x] = image[row, column] if row >= 0 and column >= 0 else 0

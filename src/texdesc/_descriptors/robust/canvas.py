@@ -60,9 +60,9 @@ class Canvas:
         #: A plane for passing results. Fresh memory costs more than the filters that fill it.
         self.spare = self.empty()
 
-    def plane(self, image: Array) -> Array:
-        extract(read_only(image), -MARGIN, -MARGIN, SYMMETRIC, plane := self.empty())
-        return plane
+    def plane(self, image: Array, out: Array) -> Array:
+        extract(read_only(image), -MARGIN, -MARGIN, SYMMETRIC, out)
+        return out
 
     def empty(self) -> Array:
         """A new plane whose rows start on cache lines, so that no vector straddles two."""

@@ -57,13 +57,13 @@ def repair(canvas: Canvas, image: Array) -> tuple[Array, Array]:
     if kept is not None:
         image = canvas.map_patches(_fill, image, kept).clip(low, high)
         low, high = float(image.min()), float(image.max())
-    plane, span = canvas.plane(image), high - low
+    plane, span = canvas.plane(image, canvas.empty()), high - low
 
     canvas.run(impulses.spikes, plane, 0.1 * span, 4.0, canvas.spare)
     if canvas.moments(canvas.spare).power > _LEAST_SPIKE_SHARE * canvas.moments(plane).spread ** 2:
         trusted = np.ones(image.shape, np.uint8) if kept is None else kept
         image = canvas.map_patches(functools.partial(_discount_outliers, span=span), image, trusted)
-        plane = canvas.plane(image)
+        canvas.plane(image, out=plane)
     return image, plane
 
 

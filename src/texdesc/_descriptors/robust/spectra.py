@@ -52,4 +52,4 @@ def remove_white_noise(canvas: Canvas, image: Array, plane: Array) -> Array:
         mean = patch.mean()
         return keep_above(patch - mean, noise_power) + mean
 
-    return canvas.plane(canvas.map_patches(denoise, image))
+    return canvas.plane(canvas.map_patches(denoise, image), out=plane)
