@@ -315,9 +315,9 @@ def binary_pattern(
         )
 
     def compute(block: Block) -> tuple[Array]:
-        area = block.grown(descriptor.margin)
-        medians = descriptor.patches(values, mask, area, np.float64)[0]
-        return (descriptor.compare((medians, area.tile(thresholds, 0), area.tile(sizes, 0)), block, tie),)
+        medians = descriptor.patches(values, mask, block.grown(descriptor.margin), np.float64)[0]
+        patches = medians, block.tile(thresholds, descriptor.margin), block.tile(sizes, descriptor.margin)
+        return (descriptor.compare(patches, block, tie),)
 
     return map_blocks(compute, values.shape, 4, workers, _BLOCK_SHAPE)[0]
 
