@@ -1,4 +1,4 @@
-"""The images and calls that benchmarks vary. The kernels were tuned on scikit-image's gravel, which is not here."""
+"""The images and calls that benchmarks vary. They leave out scikit-image's gravel, on which the kernels were tuned."""
 
 import functools
 

@@ -164,7 +164,8 @@ def rambp(
     radius : int, optional
         A fixed distance to the eight neighbours, up to 256. By default it is `max_window` plus the pixel's
         own window size, so noise moves the neighbours. ``radius=6`` holds them where a clean pixel has
-        them, which gains about 15 points of accuracy on Outex at 50% and 70% salt and pepper.
+        them, which gains about 15 points of accuracy on copies of Outex images with 50% or 70% salt
+        and pepper.
     variant : {"paper", "matlab"}, optional
         ``"matlab"`` gives the codes of the authors' MATLAB program, which differs from their paper. It
         takes no other `window`, `max_window` or `radius`.
