@@ -27,25 +27,26 @@ def collect_images(sources: Iterable[Path], masks: Path | None = None) -> tuple[
 
 
 def without_masks(images: list[Path], masks: Path | None) -> list[Path]:
-    return images if masks is None else [image for image in images if masks.resolve() not in image.resolve().parents]
+    if masks is None:
+        return images
+    folder = masks.resolve()
+    return [image for image in images if folder not in image.resolve().parents]
 
 
 def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
     """The mask with each image's stem. Where stems repeat, the mask's subfolders must be the image's too."""
-    by_stem = defaultdict(list)
+    by_stem, by_place = defaultdict(list), defaultdict(list)
     for mask in find_images(folder):
         by_stem[mask.stem].append(mask)
+        by_place[mask.relative_to(folder).parent.parts, mask.stem].append(mask)
     n_images = Counter(image.stem for image in images)
 
     def find(image: Path) -> Path | None:
-        candidates = by_stem[image.stem]
-        if len(candidates) == n_images[image.stem] == 1:
-            return candidates[0]
+        if len(by_stem[image.stem]) == n_images[image.stem] == 1:
+            return by_stem[image.stem][0]
         folders = image.absolute().parent.parts
-        for depth in range(len(folders), -1, -1):
-            fitting = [
-                mask for mask in candidates if mask.relative_to(folder).parent.parts == folders[len(folders) - depth :]
-            ]
+        for start in range(len(folders) + 1):  # The longest run of subfolders first.
+            fitting = by_place.get((folders[start:], image.stem), [])
             if len(fitting) > 1:
                 raise ValueError(f"{image} has several masks: {', '.join(map(str, fitting))}. Keep one.")
             if fitting:
