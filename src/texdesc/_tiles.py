@@ -35,7 +35,7 @@ class Block(NamedTuple):
         top, left, height, width = self
         return Block(top - margin, left - margin, height + 2 * margin, width + 2 * margin)
 
-    def rounded_up(self, rows: int = 1, columns: int = LANES) -> "Block":
+    def rounded_up(self, rows: int, columns: int) -> "Block":
         return Block(self.top, self.left, round_up(self.height, rows), round_up(self.width, columns))
 
     def empty(self, dtype: DTypeLike) -> Array:

@@ -60,6 +60,16 @@ def _parse_degradations(_context: click.Context, _option: click.Parameter, specs
     return levels
 
 
+_params = click.option(
+    "--param",
+    "params",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_parse_params,
+    help="A parameter of each descriptor that takes it. Repeat for more.",
+)
+
+
 def _describing_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         click.option(
@@ -67,14 +77,7 @@ def _describing_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         click.option("--masks", type=_FOLDER, help="A folder of masks, matched to the images by file stem."),
         click.option("--color", is_flag=True, help="Describe each channel. By default, colour is read as grey."),
-        click.option(
-            "--param",
-            "params",
-            metavar="KEY=VALUE",
-            multiple=True,
-            callback=_parse_params,
-            help="A parameter of the descriptor. Repeat for more.",
-        ),
+        _params,
     ):
         command = option(command)
     return command
@@ -100,14 +103,7 @@ def main() -> None:
 
 @main.command()
 @_many_descriptors
-@click.option(
-    "--param",
-    "params",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_parse_params,
-    help="A parameter of the descriptors that take it.",
-)
+@_params
 @_seed
 def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
     """Classify brick, grass and gravel under heavy noise."""

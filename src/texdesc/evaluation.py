@@ -71,6 +71,7 @@ def evaluate(
         A data set, or a folder for `texdesc.datasets.load`.
     descriptors : descriptor, list of them, or dict of them by label, optional
         Each is a name, a ``(name, params)`` pair, or a function from an image to a non-negative vector.
+        Where an image has a mask, a function gets it as a second argument.
         Your functions never run on two threads at once.
     degradations : dict, optional
         The levels of each degradation, as in ``{"salt_and_pepper": [0, 0.3], "gaussian_blur": 1}``. The names are
@@ -129,15 +130,15 @@ def evaluate(
 
     trained, tested = (np.unique(np.concatenate(side)) for side in zip(*folds, strict=True))
     both = np.union1d(trained, tested)
-    clean_needed = both if any(condition.is_clean for condition in conditions) else trained
+    tests_clean = any(condition.is_clean for condition in conditions)
     runs = [
         (condition, repeat, both if condition.degradation.affects_training else tested)
         for condition in conditions
         if not condition.is_clean
         for repeat in range(repeats if condition.degradation.is_random else 1)
     ]
-    needs_clean = not all(condition.degradation.affects_training for condition in conditions)
-    runs = [(_CLEAN, 0, clean_needed)] * needs_clean + runs
+    if not all(condition.degradation.affects_training for condition in conditions):
+        runs.insert(0, (_CLEAN, 0, both if tests_clean else trained))
 
     classes, clean = label_codes(dataset.labels), []
     scores: dict[tuple[str, _Condition], list[Array]] = {}
@@ -146,7 +147,7 @@ def evaluate(
             features = _describe(dataset, indices, methods, condition, (seed, repeat), color, workers, advance)
             if condition is _CLEAN:
                 clean = features
-                if clean_needed is not both:
+                if not tests_clean:
                     continue
             references = features if condition.degradation.affects_training else clean
             for method, train, test in zip(methods, references, features, strict=True):

@@ -28,6 +28,7 @@ def _riu2_table() -> Array:
 @dataclass
 class Mbp(Descriptor):
     name = "mbp"
+    adaptive = False
 
     mapping: str | None = None
 
@@ -46,11 +47,11 @@ class Mbp(Descriptor):
 
     def codes(self, pixels: Pixels, workers: int | None) -> Array:
         values, tie = pixels
-        side, adaptive = 2 * self.reach + 1, isinstance(self, Ambp)
+        side = 2 * self.reach + 1
 
         def compute(block: Block) -> tuple[Array]:
             codes = block.empty(np.uint16)
-            median_pattern(block.tile(values, self.reach), side, adaptive, median_networks(side), tie, codes)
+            median_pattern(block.tile(values, self.reach), side, self.adaptive, median_networks(side), tie, codes)
             return (apply_table(codes, _riu2_table()) if self.mapping else codes,)
 
         return map_blocks(compute, values.shape, self.reach**2 / 2, workers)[0]
@@ -59,6 +60,7 @@ class Mbp(Descriptor):
 @dataclass
 class Ambp(Mbp):
     name = "ambp"
+    adaptive = True
 
     max_window: int = 5
 

@@ -15,7 +15,7 @@ _SPECTRUM_SIGMA = 1.5  # In frequency bins. It steadies the estimate of the powe
 
 # A fourth difference in both directions passes little of a natural texture, and white noise at a gain of 1.
 _FINEST_DETAIL = np.array([6, -4, 1], np.float32) / np.float32(math.sqrt(70))
-# Noise below this share of the contrast at σ = 1 changes no code, and is left in.
+# Noise below this share of the image's contrast is left in, which spares most clean images an FFT.
 _NEGLIGIBLE_NOISE = 0.1
 
 
