@@ -5,7 +5,6 @@ python -m benchmarks.results [SECTION...]
 
 import dataclasses
 import functools
-import io
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -21,9 +20,15 @@ import texdesc
 from texdesc import datasets, noise, plot
 from texdesc._descriptors import robust
 
-from . import published
+from . import damage, published
 from .markdown import DOCS, choose, place, table
 
+
+def restored_mrelbp(image):
+    return texdesc.describe(texdesc.restore(image, workers=1), "mrelbp", workers=1)
+
+
+RIVALS = {"robust": "robust", "MRELBP": "mrelbp", "`restore`, then MRELBP": restored_mrelbp}
 METHODS = {
     "LBP": "lbp",
     "LBP riu2": ("lbp", {"method": "uniform"}),
@@ -67,7 +72,7 @@ def load(name):
     root = Path(os.environ["TEXDESC_DATA"])
     if name.startswith("Brodatz"):
         return datasets.load_brodatz(root / "brodatz", rotate=name == "BrodatzRot")
-    dataset = datasets.load(root / {"TC10": "Outex_TC_00010", "USPTex": "usptex"}[name])
+    dataset = datasets.load(root / {"TC10": "Outex_TC_00010", "USPTex": "usptex", "NEU": "neu"}[name])
     return (
         dataset
         if name == "TC10"
@@ -169,34 +174,57 @@ def brint_tables():
 
 
 def robust_tables():
-    scores, pair = {}, {"robust": "robust", "MRELBP": "mrelbp"}
+    scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
         scores |= {
             f"{name}, {key}": values
-            for key, values in by_descriptor(evaluate(load(name), pair, TEN_CONDITIONS, repeats=3)).items()
+            for key, values in by_descriptor(evaluate(load(name), RIVALS, TEN_CONDITIONS, repeats=3)).items()
         }
     yield ("robust", score_table(headings(TEN_CONDITIONS), scores, digits=2))
 
 
+def held_out(name):
+    """Splits whose queries are of the odd-numbered classes, and whose training images are of all classes."""
+    dataset, rng = load(name), np.random.default_rng(0)
+    classes = np.unique(dataset.labels, return_inverse=True)[1]
+    for _ in range(1 if name == "TC10" else 5):
+        train = dataset.train
+        if train is None:
+            members = [rng.permutation(np.flatnonzero(classes == c)) for c in np.unique(classes)]
+            train = np.concatenate([each[: (len(each) + 1) // 2] for each in members])
+        yield dataclasses.replace(dataset, train=train, test=np.setdiff1d(np.flatnonzero(classes % 2), train))
+
+
 def robust_held_out():
-    """Queries of the odd-numbered classes, against training images of all classes."""
     scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
-        dataset, rng, runs = load(name), np.random.default_rng(0), []
-        classes = np.unique(dataset.labels, return_inverse=True)[1]
-        for _ in range(1 if name == "TC10" else 5):
-            train = dataset.train
-            if train is None:
-                members = [rng.permutation(np.flatnonzero(classes == c)) for c in np.unique(classes)]
-                train = np.concatenate([each[: (len(each) + 1) // 2] for each in members])
-            test = np.setdiff1d(np.flatnonzero(classes % 2), train)
-            runs.append(
-                by_descriptor(evaluate(dataclasses.replace(dataset, train=train, test=test), "robust", TEN_CONDITIONS))[
-                    "robust"
-                ]
-            )
-        scores[name] = np.mean(runs, axis=0)
+        runs = [by_descriptor(evaluate(dataset, RIVALS, TEN_CONDITIONS)) for dataset in held_out(name)]
+        scores |= {f"{name}, {key}": np.mean([run[key] for run in runs], axis=0) for key in RIVALS}
     yield ("robust_held_out", score_table(headings(TEN_CONDITIONS), scores))
+
+
+def robust_damage():
+    kinds = {"none": lambda image, _rng: image} | damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES
+    conditions = {}
+    for kind, apply in kinds.items():
+        degrade = functools.partial(lambda image, _level, rng, apply: apply(image, rng), apply=apply)
+        degrade.__name__ = kind
+        conditions[degrade] = 1
+    columns = {}
+    for name in ("TC10", "Brodatz", "USPTex"):
+        rows = evaluate(next(held_out(name)), {"robust": "robust", "MRELBP": "mrelbp"}, conditions)
+        columns |= {f"{name}, {key}": values for key, values in by_descriptor(rows).items()}
+    scores = dict(zip(kinds, np.transpose(list(columns.values())), strict=True))
+    scores["**mean of the damaged**"] = np.mean(list(scores.values())[1:], axis=0)
+    yield ("robust_damage", score_table(columns, scores))
+
+
+def restore_on_clean_images():
+    rows = []
+    for name in ("TC10", "Brodatz", "USPTex", "NEU"):
+        shares = np.array([np.mean(texdesc.restore(image) != image) for image in load(name).images])
+        rows.append([name, len(shares), np.sum(shares > 0), np.sum(shares > 0.01)])
+    yield ("restore_clean", table(["clean set", "images", "altered at all", "altered in over 1% of the pixels"], rows))
 
 
 def mixed(image, level, rng):
@@ -214,8 +242,7 @@ def motion_blur(image, length, rng):
 
 
 def jpeg(image, quality, _rng):
-    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
-    return np.array(Image.open(file))
+    return damage.as_jpeg(image, quality)
 
 
 def shrunk(image, scale, _rng):
@@ -228,10 +255,10 @@ def gamma(image, power, _rng):
 
 def robust_unseen():
     conditions = {mixed: [1, 2], motion_blur: [3, 7], jpeg: [50, 10], "gaussian_blur": [2], shrunk: [0.8], gamma: [2]}
-    scores, pair = {}, {"robust": "robust", "MRELBP": "mrelbp"}
+    scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
         scores |= {
-            f"{name}, {key}": values for key, values in by_descriptor(evaluate(load(name), pair, conditions)).items()
+            f"{name}, {key}": values for key, values in by_descriptor(evaluate(load(name), RIVALS, conditions)).items()
         }
     yield ("robust_unseen", score_table(headings(conditions), scores))
 
@@ -247,8 +274,8 @@ def _without(*measures):
 def robust_ablation():
     changes = {
         "everything": {"PARTS": robust.PARTS},
-        "no repair": {"repair": lambda canvas, image: (image, canvas.plane(image, canvas.empty()))},
-        "no Wiener filter": {"remove_white_noise": lambda _canvas, _image, plane: plane},
+        "no repair": {"repair": lambda image, *_: (image, None)},
+        "no Wiener filter": {"remove_white_noise": lambda image, *_: image},
         "no balancing": {"_balancing_factors": lambda *_: np.array([1, 0, 0, 0])},
         "no directions": _without(robust.parts.edge_directions, robust.parts.ridge_directions),
         "no rings": _without(robust.parts.rings),
@@ -276,20 +303,20 @@ def robust_curves():
         "gaussian_noise": [0, 5, 10, 20, 30, 40, 60],
         "gaussian_blur": [0, 0.5, 1, 1.25, 1.5, 2, 2.5],
     }
-    rows = evaluate(
-        load("TC10"), {name: METHODS[name] for name in ("robust", "MRELBP", "BRINT", "RAMBP", "LBP riu2")}, conditions
-    )
+    methods = {"robust": "robust", "restore, then MRELBP": restored_mrelbp}
+    methods |= {name: METHODS[name] for name in ("MRELBP", "BRINT", "RAMBP", "LBP riu2")}
+    rows = evaluate(load("TC10"), methods, conditions)
     figure, axes = plt.subplots(1, 4, figsize=(13, 3.4), layout="constrained", sharey=True)
     for name, ax in zip(conditions, axes, strict=True):
         plot.accuracy_by_level(rows, name, ax=ax)
         ax.label_outer()
         ax.get_legend().remove()
-    figure.legend(axes[0].lines, by_descriptor(rows), loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(axes[0].lines, by_descriptor(rows), loc="outside upper center", ncols=6, frameon=False)
     save("robust_curves", figure)
 
 
 SECTIONS = [robust_curves, robust_tables, robust_ablation, robust_unseen, rambp_tables, brint_tables]
-SECTIONS += [rambp_tables_rotated, rambp_curves, robust_held_out]
+SECTIONS += [rambp_tables_rotated, rambp_curves, robust_held_out, robust_damage, restore_on_clean_images]
 
 
 def run(section):
@@ -300,7 +327,7 @@ def run(section):
 def main(names):
     sections = choose(SECTIONS, names)
     if "TEXDESC_DATA" not in os.environ:
-        sys.exit("Set TEXDESC_DATA to the folder that holds Outex_TC_00010, brodatz and usptex.")
+        sys.exit("Set TEXDESC_DATA to the folder that holds Outex_TC_00010, brodatz, usptex and neu.")
     with ProcessPoolExecutor() as pool:
         for section, tables in zip(sections, pool.map(run, sections), strict=True):
             for name, text in tables:

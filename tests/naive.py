@@ -233,3 +233,37 @@ def wiener(patch, noise_power):
     spectrum = np.fft.fft2(patch.astype(np.float64))
     power = ndimage.gaussian_filter(np.abs(spectrum) ** 2 / patch.size, 1.5, mode="wrap", truncate=3)
     return np.fft.ifft2(spectrum * np.maximum(1 - noise_power / power, 0)).real
+
+
+def flat_shapes(levels, shapes):
+    marks = np.zeros(levels.shape, bool)
+    for height, width in shapes:
+        for y, x in np.ndindex(levels.shape):
+            window = levels[y : y + height, x : x + width]
+            if window.shape == (height, width) and np.ptp(window) == 0:
+                marks[y : y + height, x : x + width] = True
+    return marks
+
+
+def outlines(levels, marks):
+    area, length, steps = np.zeros((3, 256))
+    padded = np.pad(levels.astype(float), 2, constant_values=np.nan)
+    for y, x in np.argwhere(marks):
+        level = levels[y, x]
+        area[level] += 1
+        for dy, dx in COMPASS[::2]:
+            near, far = (abs(padded[y + 2 + k * dy, x + 2 + k * dx] - level) for k in (1, 2))
+            if near > 0 and not np.isnan(far):
+                length[level] += 1
+                steps[level] += (near + far) / 2
+    return area, length, steps
+
+
+def mean_step(levels, first, second):
+    steps = [
+        abs(int(levels[y, x]) - int(levels[neighbour]))
+        for y, x in np.argwhere(first[:-1, :-1])
+        for neighbour in ((y, x + 1), (y + 1, x))
+        if second[neighbour]
+    ]
+    return np.mean(steps) if steps else 0

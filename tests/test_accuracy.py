@@ -1,8 +1,12 @@
 """Accuracy on the research data sets."""
 
+import numpy as np
 import pytest
+from PIL import Image
+from skimage.data import grass, gravel
 
-from texdesc import datasets, evaluate
+from benchmarks import damage
+from texdesc import chi2_distance, datasets, describe, describe_many, evaluate, knn_classify, noise, read_image, restore
 
 CONDITIONS = {
     "none": 0,
@@ -74,3 +78,34 @@ def test_robust_beats_mrelbp_elsewhere(data_folder, name, clean_target):
     measured = scores(datasets.load(data_folder / name), ["robust", "mrelbp"], CONDITIONS, n_splits=100)
     assert measured[0] >= clean_target
     assert all(robust > mrelbp for robust, mrelbp in zip(measured[:10], measured[10:], strict=True)), measured
+
+
+def test_robust_on_damaged_outex(tc10, tmp_path):
+    known, queries, rng = describe_many(tc10.images[:480]), tc10.test[::16], np.random.default_rng(0)
+
+    def as_noisy_colour_file(image, rng):
+        Image.fromarray(noise.salt_and_pepper(np.dstack([image] * 3), 0.5, rng=rng)).save(tmp_path / "query.bmp")
+        return tmp_path / "query.bmp"
+
+    accuracies = {}
+    for name, apply in (damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES | {"colour": as_noisy_colour_file}).items():
+        features = [describe_many([apply(tc10.images[i], rng)])[0] for i in queries]
+        accuracies[name] = 100 * np.mean(knn_classify(known, tc10.labels[:480], features) == tc10.labels[queries])
+    assert {name: accuracy for name, accuracy in accuracies.items() if accuracy < 99} == {}
+
+
+@pytest.mark.parametrize("name", ["brodatz", "usptex", "neu"])
+def test_restore_spares_clean_images(data_folder, name):
+    images = (
+        image if isinstance(image, np.ndarray) else read_image(image)
+        for image in datasets.load(data_folder / name).images
+    )
+    assert np.mean([np.mean(restore(image) != image) > 0.01 for image in images]) <= 0.005
+
+
+@pytest.mark.parametrize("sheet", [21, 32, 34, 49, 59, 62])
+def test_a_sliding_crop_moves_the_vector_smoothly(data_folder, sheet):
+    image = read_image(data_folder / "brodatz" / f"D{sheet}.png")
+    vectors = describe_many(image[400:528, left : left + 128] for left in range(0, 512, 4))
+    stranger_distance = chi2_distance(describe(gravel()[:128, :128]), describe(grass()[:128, :128]))
+    assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < 0.7 * stranger_distance

@@ -14,7 +14,6 @@ from ._descriptors.rambp import adaptive_threshold as adaptive_threshold
 from ._descriptors.rambp import bdnd as bdnd
 from ._descriptors.rambp import binary_pattern as binary_pattern
 from ._descriptors.rambp import rambp as rambp
-from ._descriptors.robust import restore as restore
 from .batches import describe_many as describe_many
 from .evaluation import evaluate as evaluate
 from .features import describe as describe
@@ -27,5 +26,6 @@ from .matching import chi2_distance as chi2_distance
 from .matching import knn_classify as knn_classify
 from .matching import precision_recall as precision_recall
 from .matching import retrieve as retrieve
+from .restoration.restore import restore as restore
 
 __version__: str

@@ -12,7 +12,7 @@ from ._kernels.counting import normalise
 from ._parallel import count_workers, run_all
 from ._regions import Region, bounding_box, mirror_outside
 from ._tiles import Block, split
-from ._validation import Array, check_image, check_integer, check_mask, check_numbers, one_or_more
+from ._validation import Array, check_channels, check_integer, check_mask, one_or_more
 
 MAX_GRID_VALUES = 2**29
 _PLAIN_TYPES = frozenset([str, int, float, type(None)])
@@ -56,19 +56,11 @@ class Extractor:
         self.n_bins, self.border = int(self._ends[-1]), max(part.border for part in parts)
 
     def __call__(self, image: ArrayLike, mask: ArrayLike | None = None, workers: int | None = None) -> Array:
-        channels = self.channels(image)
+        channels = check_channels(image, self.channel_axis)
         selected = None if mask is None else check_mask(mask, channels[0].shape)
         grids = [self._grid(channel, selected, workers) for channel in channels]
         grid = grids[0] if len(grids) == 1 else np.concatenate(grids, axis=-1) / len(grids)
         return grid if self.cell_size else grid[0, 0]
-
-    def channels(self, image: ArrayLike) -> list[Array]:
-        if self.channel_axis is None:
-            return [check_image(image)]
-        array = check_numbers(image, "image")
-        if array.ndim != 3:
-            raise ValueError(f"With channel_axis, image must be 3-D, but it has shape {array.shape}.")
-        return list(np.moveaxis(array, self.channel_axis, 0))
 
     def batch_workers(self, pixels: float, workers: int | None) -> int:
         """The number of threads to share a batch of images of this size. More would only queue for the GIL."""

@@ -14,11 +14,13 @@ def source_name(source: Any, position: int) -> str:
     return str(os.fspath(source)) if is_path(source) else f"images[{position}]"
 
 
-def load_image(source: Any, channel_axis: int | None = None) -> Any:
+def load_image(source: Any, channel_axis: int | None = None, repair_colour: Any = None) -> Any:
     if not is_path(source):
         return source
-    from .io import read_image  # The decoders take a while to import, and arrays don't need them.
+    from .io import read_image, read_repaired  # The decoders take a while to import, and arrays don't need them.
 
+    if channel_axis is None and repair_colour is not None:
+        return read_repaired(source, repair_colour)
     return read_image(source, channel_axis=channel_axis)
 
 

@@ -1,5 +1,6 @@
 """Working through an image in blocks that fit the cache, which also bounds the memory and feeds the threads."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -61,6 +62,12 @@ def split(area: Block, block_shape: tuple[int, int] = BLOCK_SHAPE) -> list[Block
         for y in range(0, area.height, rows)
         for x in range(0, area.width, columns)
     ]
+
+
+def split_evenly(shape: tuple[int, ...], longest_side: int) -> list[Block]:
+    """Blocks of about one size, so that none is a sliver."""
+    height, width = (round_up(math.ceil(side / math.ceil(side / longest_side))) for side in shape)
+    return split(Block(0, 0, *shape), (height, width))
 
 
 def map_blocks(

@@ -55,6 +55,16 @@ def check_image(image: ArrayLike, name: str = "image") -> Array:
     return array
 
 
+def check_channels(image: ArrayLike, channel_axis: int | None) -> list[Array]:
+    """The channels of an image: itself alone, if it has no `channel_axis`."""
+    if channel_axis is None:
+        return [check_image(image)]
+    array = check_numbers(image, "image")
+    if array.ndim != 3:
+        raise ValueError(f"With channel_axis, image must be 3-D, but it has shape {array.shape}.")
+    return list(np.moveaxis(array, check_integer(channel_axis, "channel_axis", -3, 2), 0))
+
+
 def finite_range(array: Array, name: str) -> tuple[Any, Any]:
     """The least and the greatest value, neither of which may be NaN or infinite."""
     low, high = array.min(), array.max()

@@ -145,7 +145,8 @@ def _describe_chunks(
 def _describe_chunk(extractor: Extractor, workers: int | None, chunk: list[_Item]) -> list[tuple[str, Array]]:
     results = []
     for name, image_source, mask_source in chunk:
-        image, mask = load_image(image_source, extractor.channel_axis), load_mask(mask_source)
+        image = load_image(image_source, extractor.channel_axis, extractor.descriptor.repair_colour)
+        mask = load_mask(mask_source)
         with blaming(name):
             results.append((name, extractor(image, mask, workers)))
     return results

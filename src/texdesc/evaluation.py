@@ -247,6 +247,8 @@ def _describe(
                     image, condition.level, np.random.default_rng([*seeds, stream, index])
                 )
             for method in methods:
+                if method.extractor and condition is _CLEAN and not color:
+                    image = load_image(dataset.images[index], None, method.extractor.descriptor.repair_colour)
                 vector = np.ravel(method.describe(image, mask))
                 if method.label not in matrices:
                     matrices.setdefault(method.label, np.zeros((len(dataset), len(vector))))

@@ -11,7 +11,7 @@ from ._parallel import run_all
 from ._regions import Region
 from ._sources import blaming
 from ._tiles import Block
-from ._validation import Array, check_image, check_integer, check_mask, check_numbers, check_shape
+from ._validation import Array, check_channels, check_image, check_integer, check_mask, check_numbers, check_shape
 
 _MAX_HISTOGRAM_BINS = 2**24
 
@@ -147,7 +147,7 @@ def describe_regions(
     ([3, 7], (2, 256))
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    channels = extractor.channels(image)
+    channels = check_channels(image, channel_axis)
     label_map = check_shape(label_image, channels[0].shape, "label_image")
     if label_map.dtype.kind == "f":
         raise TypeError(f"label_image must hold integers, not {label_map.dtype}. Use label_image.astype(int).")

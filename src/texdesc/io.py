@@ -1,6 +1,7 @@
 """Finding and reading image files, at their full depth."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -82,6 +83,15 @@ def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
     pixels, is_rgb = _decode(path)
     if channel_axis is not None:
         return np.moveaxis(pixels.repeat(3, axis=-1) if pixels.shape[-1] == 1 else pixels, -1, channel_axis)
+    return _as_grey(path, pixels, is_rgb)
+
+
+def read_repaired(path: PathLike, repair_colour: Callable[[Array], Array]) -> Array:
+    pixels, is_rgb = _decode(path)
+    return _as_grey(path, repair_colour(pixels) if is_rgb and pixels.shape[-1] > 1 else pixels, is_rgb)
+
+
+def _as_grey(path: PathLike, pixels: Array, is_rgb: bool) -> Array:
     if pixels.shape[-1] == 1:
         return np.ascontiguousarray(pixels[..., 0])
     if not is_rgb:

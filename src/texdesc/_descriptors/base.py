@@ -29,7 +29,7 @@ class Descriptor(ABC):
     """A descriptor with its parameters, which are the fields of a subclass, checked in `__post_init__`."""
 
     name: ClassVar[str]
-    #: Goes up whenever a release changes the output, so that stored vectors are never mixed with new ones.
+    #: Goes up whenever a release changes the vectors of ordinary images, so that stored vectors are never mixed with new ones.
     revision: ClassVar[int] = 1
     #: Whether each cell is described as an image of its own, and not counted from the whole image's codes.
     isolates_cells: ClassVar[bool] = False
@@ -52,8 +52,9 @@ class Descriptor(ABC):
         self, image: Array, region: Region, first_cell: Callable[[int], Block], grid: Array, workers: int | None
     ) -> None:
         """Write the counts of each cell to `grid`. `first_cell(border)` is the top left cell of a histogram."""
+        pixels, region = self.repair(self.prepare(image), region, workers)
         start = 0
-        for part, maps in zip(self.histograms(), self.code_maps(self.prepare(image), region, workers), strict=True):
+        for part, maps in zip(self.histograms(), self.code_maps(pixels, region, workers), strict=True):
             if isinstance(maps, tuple):
                 region.tally(maps, part.sizes, first_cell(part.border), grid, start)
             else:
@@ -62,6 +63,14 @@ class Descriptor(ABC):
 
     def prepare(self, image: Array) -> Pixels:
         return as_pixels(image)
+
+    def repair(self, pixels: Pixels, region: Region, workers: int | None) -> tuple[Pixels, Region]:
+        """The pixels to measure, and those of them that count."""
+        return pixels, region
+
+    def repair_colour(self, rgb: Array) -> Array:
+        """A colour file's pixels, before they are made grey."""
+        return rgb
 
     @property
     def reach(self) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.median import median_filter, median_networks
+from .._filters import median_image
 from .._kernels.ring import make_ring
 from .._kernels.ring_patterns import extended_lbp
 from .._pixels import Pixels
@@ -25,15 +25,6 @@ class ExtendedCodes(NamedTuple):
     center: Array
     neighbors: Array
     radial: Array
-
-
-def median_image(values: Array, side: int, workers: int | None) -> Array:
-    def compute(block: Block) -> tuple[Array]:
-        out = block.empty(values.dtype)
-        median_filter(block.tile(values, side // 2), side, median_networks(side), out)
-        return (out,)
-
-    return map_blocks(compute, values.shape, side**2 / 16, workers)[0]
 
 
 def _ring_codes(

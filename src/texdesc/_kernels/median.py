@@ -84,3 +84,11 @@ def median_filter(tile: Array, side: int, networks: Array, out: Array) -> None:
         for x in range(0, out.shape[1], LANES):
             gather_window(tile, y + side // 2, x + side // 2, side, slots)
             store_clipped(out, (y, x), middle_values(slots, side, networks)[1])
+
+
+@kernel
+def count_filter(tile: Array, side: int, out: Array) -> None:
+    """The sum of each window of zeros and ones, from a tile with a margin of `side // 2`."""
+    for y in range(out.shape[0]):
+        for x in range(0, out.shape[1], LANES):
+            store_clipped(out, (y, x), count_window(tile, y + side // 2, x + side // 2, side))

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..._pixels import Pixels, as_pixels, round_to
+from ..._pixels import Pixels, as_pixels
 from ..._regions import Region
-from ..._validation import Array, check_image
+from ..._validation import Array
+from ...restoration.levels import Scale
+from ...restoration.repair import counted_pixels, repair
+from ...restoration.restore import restore
+from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..base import Descriptor, Histogram
 from . import parts
 from .canvas import Canvas, Moments
-from .repair import repair, standardise
-from .spectra import remove_white_noise
 
 
 class Part(NamedTuple):
@@ -61,9 +62,23 @@ class Robust(Descriptor):
     def histograms(self) -> list[Histogram]:
         return _HISTOGRAMS
 
+    def repair(self, pixels: Pixels, region: Region, workers: int | None) -> tuple[Pixels, Region]:
+        inside = np.ones(region.shape, bool) if region.mask is None else region.mask.view(bool)
+        values, left_out = repair(Scale.of(pixels.values).standardise(pixels.values), inside, workers)
+        if left_out is not None:
+            region = Region(region.shape, counted_pixels(inside, left_out).view(np.uint8))
+        return Pixels(values, 0.0), region
+
+    def repair_colour(self, rgb: Array) -> Array:
+        # Impulses strike each channel, and in the grey mixture they could no longer be told.
+        return restore(rgb, channel_axis=-1, workers=1)
+
     def code_maps(self, pixels: Pixels, region: Region, workers: int | None) -> Iterator[tuple[Array, ...] | Array]:
         canvas = Canvas(region, workers)
-        plane = remove_white_noise(canvas, *repair(canvas, standardise(pixels.values).values))
+        plane = canvas.plane(pixels.values, canvas.empty())
+        detail = canvas.moments(canvas.convolve(plane, FINEST_DETAIL, canvas.spare))
+        if noise_power := noise_to_remove(detail.magnitude, canvas.moments(plane).spread):
+            canvas.plane(remove_white_noise(pixels.values, noise_power, workers), out=plane)
         plain = {sigma: canvas.smooth(plane, sigma, canvas.empty()) for sigma in (2.0, 4.0)}
         scales = (plane, canvas.smooth(plane, 1.0, canvas.spare), plain[2], plain[4])
         balanced = canvas.combine(scales, _balancing_factors(canvas, scales), out=plane)
@@ -71,43 +86,3 @@ class Robust(Descriptor):
             smoothed = canvas.smooth(balanced, sigma, canvas.spare) if is_balanced else plain[sigma]
             moments = canvas.moments(smoothed)
             yield from (part.measure(canvas, smoothed, sigma, moments) for part in group)
-
-
-def restore(image: ArrayLike, *, workers: int | None = None) -> Array:
-    """Fill in the impulses of an image, as the ``"robust"`` descriptor does before it measures anything.
-
-    Salt and pepper are interpolated from the pixels that survive, and patches of true saturation are kept.
-    If other spikes remain, each pixel moves towards what its neighbours predict, as far as it is likely to be
-    one. An image without impulses comes back unchanged, and Gaussian noise and blur are left in.
-
-    Parameters
-    ----------
-    image : (M, N) array_like
-        A grey image of any integer, float or boolean dtype.
-    workers : int, optional
-        The most threads to use. By default, one for each core if the image is large enough to gain.
-
-    Returns
-    -------
-    restored : (M, N) ndarray
-        In the image's dtype and units.
-
-    Examples
-    --------
-    >>> from skimage.data import brick
-    >>> from texdesc.noise import salt_and_pepper
-    >>> restored = restore(salt_and_pepper(brick(), 0.5, rng=0))
-    >>> bool(np.abs(restored.astype(int) - brick()).mean() < 2)
-    True
-    """
-    image = check_image(image)
-    pixels = as_pixels(image, rescale=False, shift=False).values
-    values, offset, gain = standardise(pixels)
-    repaired = repair(Canvas(Region(image.shape), workers), values)[0]
-    if repaired is values:
-        return image.copy()
-    restored = round_to(
-        offset + gain * repaired.astype(np.float64), image.dtype, image.min().item(), image.max().item()
-    )
-    np.copyto(restored, image, where=repaired == values)  # Single precision must not touch the other pixels.
-    return restored

@@ -1,42 +1,22 @@
 """The float32 planes that the robust descriptor works on, and their filters and statistics."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._filters import convolve_rows, gaussian_taps
 from ..._kernels import planes
 from ..._kernels.jets import MARGIN
 from ..._kernels.windows import CONSTANT, SYMMETRIC, extract
 from ..._parallel import count_workers, run_all
 from ..._pixels import read_only
 from ..._regions import Region
-from ..._tiles import Block, map_blocks, round_up
+from ..._tiles import Block
 from ..._validation import Array
 
 _BAND_PIXELS = 2**17
-_PATCH_SIDE = 160
-
-
-@functools.cache
-def gaussian_taps(sigma: float) -> Array:
-    """Half of a Gaussian kernel that reaches 3σ, from its centre outwards."""
-    taps = np.exp(-0.5 * (np.arange(int(3 * sigma + 0.5) + 1) / sigma) ** 2)
-    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
-
-
-def _convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) -> None:
-    line, rows = np.empty(plane.shape[1] + 2 * planes.WIDTH, np.float32), np.empty((2, len(taps)), np.intp)
-    planes.convolve(start, stop, plane, taps, out, line, rows)
-
-
-def smooth(plane: Array, sigma: float) -> Array:
-    """A small plane, blurred on this thread."""
-    out = np.empty_like(plane)
-    _convolve_rows(0, len(plane), plane, gaussian_taps(sigma), out)
-    return out
 
 
 class Moments(NamedTuple):
@@ -85,7 +65,7 @@ class Canvas:
         return Moments(*self.means(planes.moments, plane, minus))
 
     def convolve(self, plane: Array, taps: Array, out: Array) -> Array:
-        self.run(_convolve_rows, plane, taps, out, margin=0)
+        self.run(convolve_rows, plane, taps, out, margin=0)
         return out
 
     def smooth(self, plane: Array, sigma: float, out: Array) -> Array:
@@ -94,15 +74,3 @@ class Canvas:
     def combine(self, terms: tuple[Array, ...], factors: Array, out: Array) -> Array:
         self.run(planes.combine, terms, factors.astype(np.float32), out, margin=0)
         return out
-
-    def map_patches(self, function: Callable[..., Array], *images: Array) -> Array:
-        """Assemble an image from `function` of small overlapping planes, for work with many steps or an FFT."""
-
-        def compute(block: Block) -> tuple[Array]:
-            patch = block.rounded_up(planes.WIDTH, planes.WIDTH).grown(MARGIN)
-            result = function(*(patch.copy_from(image) for image in images))
-            return (result[Block(MARGIN, MARGIN, block.height, block.width).slices],)
-
-        # Patches of even size, so that none is a sliver.
-        height, width = (round_up(math.ceil(n / math.ceil(n / _PATCH_SIDE)), planes.WIDTH) for n in self.region.shape)
-        return map_blocks(compute, self.region.shape, 10, self.workers, (height, width))[0]

@@ -6,15 +6,15 @@ import math
 import numpy as np
 from scipy import fft
 
-from ..._kernels.planes import WIDTH
-from ..._tiles import round_up
-from ..._validation import Array
-from .canvas import Canvas, gaussian_taps, smooth
+from .._filters import gaussian_taps, map_patches, smooth
+from .._kernels.planes import WIDTH
+from .._tiles import round_up
+from .._validation import Array
 
 _SPECTRUM_SIGMA = 1.5  # In frequency bins. It steadies the estimate of the power.
 
 # A fourth difference in both directions passes little of a natural texture, and white noise at a gain of 1.
-_FINEST_DETAIL = np.array([6, -4, 1], np.float32) / np.float32(math.sqrt(70))
+FINEST_DETAIL = np.array([6, -4, 1], np.float32) / np.float32(math.sqrt(70))
 # Noise below this share of the image's contrast is left in, which spares most clean images an FFT.
 _NEGLIGIBLE_NOISE = 0.1
 
@@ -41,15 +41,15 @@ def keep_above(patch: Array, noise_power: float) -> Array:
     return np.asarray(fft.irfft2(spectrum, patch.shape, overwrite_x=True))
 
 
-def remove_white_noise(canvas: Canvas, image: Array, plane: Array) -> Array:
-    """The plane of the image, with as much Gaussian noise taken out as its finest detail shows."""
-    noise_power = canvas.moments(canvas.convolve(plane, _FINEST_DETAIL, canvas.spare)).magnitude ** 2 * math.pi / 2
-    noise_power -= (_NEGLIGIBLE_NOISE * canvas.moments(plane).spread) ** 2
-    if noise_power <= 0:
-        return plane
+def noise_to_remove(detail_magnitude: float, spread: float) -> float:
+    """The power of the white noise that is worth removing, from the mean magnitude of the image's FINEST_DETAIL."""
+    variance = detail_magnitude**2 * math.pi / 2  # That of a Gaussian.
+    return max(variance - (_NEGLIGIBLE_NOISE * spread) ** 2, 0)
 
+
+def remove_white_noise(image: Array, noise_power: float, workers: int | None) -> Array:
     def denoise(patch: Array) -> Array:
         mean = patch.mean()
         return keep_above(patch - mean, noise_power) + mean
 
-    return canvas.plane(canvas.map_patches(denoise, image), out=plane)
+    return map_patches(denoise, image, workers=workers)

@@ -1,0 +1,106 @@
+"""The damage that real images have. Each function takes an 8-bit image and a random generator."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from texdesc.noise import salt_and_pepper
+
+
+def with_value(image, where, value):
+    changed = image.copy()
+    changed[where] = value
+    return changed
+
+
+def as_12bit(image):
+    return image.astype(np.uint16) * 16
+
+
+def as_8bit(values):
+    return np.rint(values).clip(0, 255).astype(np.uint8)
+
+
+def as_jpeg(image, quality):
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
+    return np.array(Image.open(file))
+
+
+def distance_from(image, center=(0.5, 0.5)):
+    """Each pixel's distance from a point. Both are in units of the image's sides."""
+    rows, columns = (np.linspace(0, 1, side) - at for side, at in zip(image.shape, center, strict=True))
+    return np.hypot(rows[:, None], columns)
+
+
+def square(image, side, rng):
+    top, left = (rng.integers(length - side) for length in image.shape)
+    return np.s_[top : top + side, left : left + side]
+
+
+def lines(image, count, rng):
+    return rng.choice(min(image.shape), count, replace=False)
+
+
+def with_read_noise(image, sigma, rng):
+    return image + rng.normal(0, sigma, image.shape)
+
+
+def with_caption(image, _rng):
+    picture = Image.fromarray(with_value(image, np.s_[-14:], 255))
+    ImageDraw.Draw(picture).text((4, len(image) - 13), "15 kV  x500  sample 12", fill=0)
+    return np.array(picture)
+
+
+def with_scale_bar(image, _rng):
+    picture = Image.fromarray(with_value(image, np.s_[-10:-6, -50:-10], 255))
+    ImageDraw.Draw(picture).text((image.shape[1] - 46, len(image) - 24), "50 um", fill=255)
+    return np.array(picture)
+
+
+def with_glare(image, rng):
+    distance = distance_from(image, rng.uniform(0.2, 0.8, 2))
+    return as_8bit(image + 400 * np.exp(-0.5 * (distance / 0.07) ** 2))
+
+
+def in_round_field(image, _rng):
+    return image * (distance_from(image) < 0.5)
+
+
+#: A part of the image is not texture.
+FOREIGN_PARTS = {
+    "hot cluster": lambda x, rng: with_value(as_12bit(x), square(x, 3, rng), 65535),
+    "no-data patch": lambda x, rng: with_value(x.astype(np.float32), square(x, 3, rng), -9999),
+    "no data in a third": lambda x, rng: with_value(x.astype(np.int16), distance_from(x, (0, 0)) < 0.65, -32768),
+    "hot column": lambda x, rng: with_value(as_12bit(x), np.s_[:, lines(x, 1, rng)], 65535),
+    "3 dead columns": lambda x, rng: with_value(x, np.s_[:, lines(x, 3, rng)], 0),
+    "10 dead rows": lambda x, rng: with_value(x, lines(x, 10, rng), 0),
+    "5 rows stuck anywhere": lambda x, rng: with_value(x, lines(x, 5, rng), rng.integers(0, 256, (5, 1))),
+    "black frame": lambda x, rng: np.pad(x, 4),
+    "black frame, as JPEG": lambda x, rng: as_jpeg(np.pad(x, 12), 90),
+    "black frame, then 30% s&p": lambda x, rng: salt_and_pepper(np.pad(x, 8), 0.3, rng=rng),
+    "30% s&p, then black frame": lambda x, rng: np.pad(salt_and_pepper(x, 0.3, rng=rng), 8),
+    "grey letterbox": lambda x, rng: np.pad(x, ((40, 40), (0, 0)), constant_values=114),
+    "caption bar with text": with_caption,
+    "scale bar with text": with_scale_bar,
+    "round field": in_round_field,
+    "round field, read noise": lambda x, rng: with_read_noise(in_round_field(x, rng), 1.5, rng),
+    "turned, black corners": lambda x, rng: ndimage.rotate(x, 10, reshape=False),
+    "saturated spot": lambda x, rng: with_value(x, distance_from(x, rng.uniform(0.2, 0.8, 2)) < 0.1, 255),
+    "glare with a halo": with_glare,
+}
+
+#: The impulses are not exactly the least and the greatest value.
+INEXACT_IMPULSES = {
+    "50% s&p, one pixel above the salt": lambda x, rng: with_value(
+        as_12bit(salt_and_pepper(x, 0.5, rng=rng)), square(x, 1, rng), 4081
+    ),
+    "30% s&p, one hot pixel": lambda x, rng: with_value(
+        as_12bit(salt_and_pepper(x, 0.3, rng=rng)), square(x, 1, rng), 65535
+    ),
+    "50% s&p, 2% flat field": lambda x, rng: salt_and_pepper(x, 0.5, rng=rng) * np.linspace(0.98, 1, x.shape[1]),
+    "50% s&p, 20% vignetting": lambda x, rng: salt_and_pepper(x, 0.5, rng=rng) * (1 - 0.4 * distance_from(x) ** 2),
+    "50% s&p, read noise 1": lambda x, rng: with_read_noise(salt_and_pepper(x, 0.5, rng=rng), 1, rng),
+    "30% s&p, read noise 3, clipped": lambda x, rng: as_8bit(with_read_noise(salt_and_pepper(x, 0.3, rng=rng), 3, rng)),
+}

@@ -1,0 +1,1 @@
+"""Finding damage, filling it in, and removing white noise."""

@@ -1,0 +1,256 @@
+"""Finding the parts of an image that are not texture: dead lines, hot clusters, no-data areas, frames and glare.
+
+Such a part is flat, or far outside the range of the rest. But so is much true texture, so those pixels are only
+*suspects*, and the suspects of each level are judged together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._filters import count_around, dilate, erode
+from .._kernels import damage
+from .._kernels.encode import look_up
+from .._validation import Array
+from .evidence import ramp
+from .levels import ALL_LEVELS, TOP, Levels, count_levels
+from .salt_and_pepper import Impulses
+
+_RUN, _SQUARE = 17, 5  # The smallest flat shapes: a run along a row or a column, and a square.
+_WIDEST_BAND, _BAND_GUARD = 32, 12
+_EXACT_SHARE = 0.9  # A band with this much in its first level has no noise.
+_LINE_SHARE = 0.9  # Of a row or column, that makes it a line.
+_THICK_WINDOW, _THICK_COUNT = 7, 37
+_WIDEST_STROKE = 9
+# A scale bar's label lies this near it, and is this much nearer to its level than anything elsewhere.
+_LABEL_REACH, _LABEL_DEPTH = 24, 0.75
+
+# Each pair is the value at which a belief begins, and that at which it is complete.
+_ISOLATED = (0.06, 0.02)  # The pixels in the guard beside a band, for each of its own.
+_RARE = (0.04, 0.02)  # The share of the other pixels that have the suspects' level,
+_OUTNUMBERED = (0.5, 0.25)  # or their number for each suspect.
+_ABRUPT = (0.55, 0.75)  # The step at the suspects' edge, as a share of their distance from the other pixels.
+_ABRUPT_IF_UNEVEN = (0.8, 0.9)  # The same for far values that vary, as the bright spots of a true texture do.
+_COMPACT = (300, 150)  # The squared outline over the area. A disc has 20.
+_SIZEABLE = (25, 100)  # The area of a glare.
+_DOMINANT = (2, 4)  # How far beyond the fence a smaller one lies, in ranges of the rest.
+_ABSURD = (1, 2)  # How far a no-data value lies beyond the fence, in ranges of the rest.
+_FEW = (12, 8)  # The outline, in sides of the image. A frame has 4.
+_SPARSE = (0.04, 0.02)  # The outline of far values, for each pixel of the image.
+_BROAD = (1, 2)  # Their area over their outline. A thin stroke has 1/2.
+_IRREGULAR = (0.1, 0.2)  # How much the spacing of lines varies.
+_BODY = (0.4, 0.6)  # The share of the remaining pixels that lie in textured areas.
+
+# A halo ends where it has faded to this, or fades by less than this in a pixel. Both are in deviations of the texture.
+_HALO_LEFT, _HALO_SLOPE = 0.25, 0.1
+_SHARP_EDGE = 0.75  # There is none if the first ring has come this share of the way to the texture's level.
+
+
+class Parts(NamedTuple):
+    belief: Array  # For each pixel.
+    is_thick: Array  # Where a part is too large to interpolate.
+
+
+class Outlines(NamedTuple):
+    """Measures of the marked pixels, for each level."""
+
+    area: Array
+    length: Array
+    steps: Array  # The sum, along the outline, of the step to the pixels beyond it.
+
+    @classmethod
+    def of(cls, levels: Array, marks: Array) -> "Outlines":
+        measures = np.zeros((3, TOP + 1))
+        damage.measure_outlines(levels, marks.view(np.uint8), *measures)
+        return cls(*measures)
+
+
+class Extreme(NamedTuple):
+    """What the lowest or the highest level stands for."""
+
+    far: Array | None = None  # The values beyond the fence.
+    n_furthest: int = 0  # How many of them are the very furthest.
+    excess: float = 0  # How far those lie beyond it, in ranges of the rest.
+    band: int = 0  # The further levels that differ from it only by noise.
+    isolation: float = 1  # The belief in that band.
+
+    @classmethod
+    def of(cls, image: Array, levels: Levels, level: int, candidates: Array) -> "Extreme":
+        is_dark = level == 0
+        fence = levels.low if is_dark else levels.high
+        if levels.has_far_values and (far := (image < fence if is_dark else image > fence) & candidates).any():
+            excess = np.abs(image[far] - fence)
+            return cls(
+                far, int(np.count_nonzero(excess == excess.max())), float(excess.max()) / (levels.high - levels.low)
+            )
+        width, histogram = levels.bands[not is_dark].width, levels.histogram[:: 1 if is_dark else -1]
+        n_in_band = histogram[: width + 1].sum()
+        if width > _WIDEST_BAND or histogram[0] >= _EXACT_SHARE * n_in_band:
+            return cls()
+        crowding = histogram[width + 1 : width + 1 + _BAND_GUARD].sum() / n_in_band
+        return cls(band=width, isolation=isolation) if (isolation := ramp(crowding, *_ISOLATED)) else cls()
+
+    @property
+    def is_uneven(self) -> bool:
+        return self.far is not None and 2 * self.n_furthest < int(np.count_nonzero(self.far))
+
+    @property
+    def is_no_data(self) -> float:
+        return 0.0 if self.is_uneven else ramp(self.excess, *_ABSURD)
+
+
+def find_foreign_parts(image: Array, levels: Levels, impulses: Impulses | None, inside: Array) -> Parts | None:
+    unstruck = inside if impulses is None else inside & (impulses.belief == 0)
+    extremes = {level: Extreme.of(image, levels, level, unstruck) for level in (0, TOP)}
+    plain = _without_noise(levels.map, extremes[0].band, extremes[TOP].band, impulses)
+    is_flat = mark_flat(plain)
+    suspects = is_flat & inside
+    for extreme in extremes.values():
+        if extreme.far is not None:
+            suspects |= extreme.far
+    if not suspects.any():
+        return None
+
+    outlines = Outlines.of(plain, suspects)
+    beliefs = _judge_levels(outlines, count_levels(plain, unstruck & ~suspects), extremes)
+    if not beliefs.any():
+        return None
+    beliefs *= _is_no_pattern(suspects & (beliefs > 0)[plain], outlines, extremes)
+    belief = beliefs.astype(np.float32)[plain] * suspects
+    belief *= _leaves_a_body(inside & (belief == 0), ~_thick_parts(belief > 0), is_flat)
+    if not belief.any():
+        return None
+
+    for level in extremes:
+        if (part := (belief > 0) & (plain == level)).any():
+            belief = np.maximum(belief, belief[part].max() * _with_halo(part, plain, level))
+    is_thick = _thick_parts(belief > 0)
+    return Parts(np.where(is_thick & (belief == 0), belief.max(where=is_thick, initial=0), belief), is_thick)
+
+
+def _without_noise(levels: Array, dark_band: int, bright_band: int, impulses: Impulses | None) -> Array:
+    """The levels, with the band at either end made one level, and the impulses in flat areas removed."""
+    if dark_band or bright_band:
+        table = ALL_LEVELS.astype(np.uint8)
+        table[: dark_band + 1], table[TOP - bright_band :] = 0, TOP
+        look_up(levels, table, levels := np.empty_like(levels))
+    if impulses is not None:
+        is_lost = impulses.belief > 0
+        for level, saturated in zip((0, TOP), impulses.saturated, strict=True):
+            if np.count_nonzero(saturated) >= _SQUARE**2:
+                n_saturated, n_kept = count_around(saturated, _SQUARE), count_around(~is_lost, _SQUARE)
+                levels = np.where(is_lost & (2 * n_saturated > n_kept + 2), np.uint8(level), levels)
+    return levels
+
+
+def mark_flat(levels: Array) -> Array:
+    marks = np.zeros_like(levels)
+    for height, width in ((1, _RUN), (_RUN, 1), (_SQUARE, _SQUARE)):
+        damage.mark_flat(levels, height, width, marks)
+    return marks.view(bool)
+
+
+def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme]) -> Array:
+    """For each level, the belief that its suspects are foreign. `others` is the histogram of the other pixels."""
+    n_others = others.sum()
+    # A texture's flat areas have a level that is common around them too.
+    is_rare = ramp(others / max(n_others, 1), *_RARE)
+    is_exceptional = np.maximum(is_rare, ramp(others / np.maximum(outlines.area, 1), *_OUTNUMBERED))
+    # Damage is independent of the texture, so its neighbours are like any other pixels. Texture nears a level slowly.
+    present = np.flatnonzero(outlines.length)
+    mean_distance = (np.abs(present[:, None] - ALL_LEVELS) * others).sum(axis=1) / max(n_others, 1)
+    abruptness = np.zeros(TOP + 1)
+    abruptness[present] = outlines.steps[present] / outlines.length[present] / np.maximum(mean_distance, 1)
+    beliefs = is_exceptional * ramp(abruptness, *_ABRUPT)
+
+    for level, extreme in extremes.items():
+        if outlines.length[level]:
+            is_abrupt = ramp(abruptness[level], *(_ABRUPT_IF_UNEVEN if extreme.is_uneven else _ABRUPT))
+            is_solid = _is_solid(level, extreme, outlines, others[level])
+            beliefs[level] = max(
+                is_exceptional[level] * max(is_abrupt, is_solid) * extreme.isolation, extreme.is_no_data
+            )
+    return beliefs
+
+
+def _is_solid(level: int, extreme: Extreme, outlines: Outlines, n_strays: float) -> float:
+    """Glare and the edge of a round field fade in as texture does, but each is one solid area of an extreme level."""
+    if level == TOP and extreme.band:  # Glare saturates, and so has no noise.
+        return 0.0
+    core = outlines.area[level] if extreme.far is None else extreme.n_furthest
+    matters = max(ramp(core, *_SIZEABLE), ramp(extreme.excess, *_DOMINANT))
+    return matters * ramp((outlines.length[level] + 2 * n_strays) ** 2 / outlines.area[level], *_COMPACT)
+
+
+def _is_no_pattern(marks: Array, outlines: Outlines, extremes: dict[int, Extreme]) -> Array:
+    """For each level, the belief that its marks lie here and there, as damage does, and not everywhere.
+
+    A sensor may have any number of dead lines, so whole rows and columns count as a pattern only if they are regular.
+    """
+    rows, columns = marks.mean(axis=1) > _LINE_SHARE, marks.mean(axis=0) > _LINE_SHARE
+    shapes = marks & ~rows[:, None] & ~columns
+    # Closing takes the letters out of a caption. But it also makes a fine pattern solid, so they still count a little.
+    length = max(_outline_length(_close(shapes, _SQUARE)), _outline_length(shapes) / 3)
+    beliefs = np.full(TOP + 1, ramp(length / math.sqrt(marks.size), *_FEW))
+    for level, extreme in extremes.items():
+        if extreme.far is not None:
+            are_broad = extreme.is_no_data * ramp(outlines.area[level] / max(outlines.length[level], 1), *_BROAD)
+            beliefs[level] = max(beliefs[level], ramp(length / marks.size, *_SPARSE), are_broad)
+    return beliefs * min(_irregularity(rows), _irregularity(columns))
+
+
+def _outline_length(marks: Array) -> int:
+    return int(np.count_nonzero(marks[1:] != marks[:-1]) + np.count_nonzero(marks[:, 1:] != marks[:, :-1]))
+
+
+def _irregularity(is_line: Array) -> float:
+    """The belief that these rows or columns are not those of a grid, which repeat evenly from side to side."""
+    starts = np.flatnonzero(np.diff(is_line, prepend=False) & is_line)
+    if len(starts) < 3:
+        return 1.0
+    gaps = np.diff(starts)
+    spacing = float(np.median(gaps))
+    unevenness = float(np.abs(gaps - spacing).mean())
+    unruled_end = max(starts[0], len(is_line) - starts[-1]) - spacing - 1
+    if len(starts) == 3:  # Three lines are often roughly even by chance.
+        return float(max(unevenness, unruled_end) > 0)
+    return ramp(max(unevenness, unruled_end) / spacing, *_IRREGULAR)
+
+
+def _leaves_a_body(rest: Array, beside_thick_parts: Array, is_flat: Array) -> float:
+    """The belief that what remains is a texture, and not the strokes or the flat colours of a drawing."""
+    in_areas = dilate(erode(beside_thick_parts, _WIDEST_STROKE + 2), _WIDEST_STROKE + 2)
+    return ramp(np.count_nonzero(rest & in_areas & ~is_flat) / (np.count_nonzero(rest) or 1), *_BODY)
+
+
+def _with_halo(part: Array, levels: Array, level: int) -> Array:
+    """The part, grown through its own level, through the rings around it that still fade, and its label."""
+    from scipy import ndimage
+
+    part = ndimage.binary_propagation(part, mask=levels == level)
+    rings = np.rint(ndimage.distance_transform_edt(~part)).astype(np.intp)
+    depths = np.abs(levels.astype(np.float32) - level)
+    profile = np.bincount(rings.ravel(), depths.ravel()) / np.maximum(np.bincount(rings.ravel()), 1)
+    median, one_deviation_further = np.quantile(depths[~part], [0.5, 0.84])
+    deviation = one_deviation_further - median
+    has_faded = profile >= median - _HALO_LEFT * deviation
+    has_faded[:-1] |= np.diff(profile) <= _HALO_SLOPE * deviation
+    has_faded[1:2] |= profile[1:2] > _SHARP_EDGE * median
+    has_faded[0], has_faded[-1] = False, True
+    with_halo = rings < has_faded.argmax()
+
+    elsewhere = depths[rings > _LABEL_REACH]
+    if len(elsewhere) < depths.size / 2:
+        return with_halo
+    return with_halo | dilate(~with_halo & (depths < _LABEL_DEPTH * elsewhere.min()), 3)
+
+
+def _close(marks: Array, side: int) -> Array:
+    return erode(dilate(marks, side), side)
+
+
+def _thick_parts(marks: Array) -> Array:
+    """The parts that are too thick to interpolate, with what they enclose, such as the text of a caption."""
+    is_dense = count_around(marks, _THICK_WINDOW) >= _THICK_COUNT
+    return dilate(is_dense, _THICK_WINDOW) & _close(marks, _THICK_WINDOW)
