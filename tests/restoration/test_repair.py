@@ -98,7 +98,7 @@ def test_a_line_or_a_cluster_is_filled_wherever_it_lies(row, column, value, is_l
     where = np.s_[row] if is_line else np.s_[row : row + 3, column : column + 3]
     damaged = damage.with_value(FAINT / 2, where, value * 2 - 200)
     restored = restore(damaged)
-    assert np.abs(restored - FAINT / 2)[where].mean() < 5
+    assert np.abs(restored - FAINT / 2)[where].mean() < 1.5 * np.std(FAINT / 2)
     assert_array_equal(restored[damaged == FAINT / 2], damaged[damaged == FAINT / 2])
 
 

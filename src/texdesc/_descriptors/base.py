@@ -29,7 +29,7 @@ class Descriptor(ABC):
     """A descriptor with its parameters, which are the fields of a subclass, checked in `__post_init__`."""
 
     name: ClassVar[str]
-    #: Goes up whenever a release changes the vectors of ordinary images, so that stored vectors are never mixed with new ones.
+    #: Goes up whenever a release changes the vectors of ordinary images, so that old and new never mix.
     revision: ClassVar[int] = 1
     #: Whether each cell is described as an image of its own, and not counted from the whole image's codes.
     isolates_cells: ClassVar[bool] = False

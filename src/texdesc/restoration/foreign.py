@@ -19,7 +19,6 @@ from .salt_and_pepper import Impulses
 
 _RUN, _SQUARE = 17, 5  # The smallest flat shapes: a run along a row or a column, and a square.
 _WIDEST_BAND, _BAND_GUARD = 32, 12
-_EXACT_SHARE = 0.9  # A band with this much in its first level has no noise.
 _LINE_SHARE = 0.9  # Of a row or column, that makes it a line.
 _THICK_WINDOW, _THICK_COUNT = 7, 37
 _WIDEST_STROKE = 9
@@ -74,6 +73,7 @@ class Extreme(NamedTuple):
     excess: float = 0  # How far those lie beyond it, in ranges of the rest.
     band: int = 0  # The further levels that differ from it only by noise.
     isolation: float = 1  # The belief in that band.
+    is_saturated: bool = True  # Whether most of the band is the level itself.
 
     @classmethod
     def of(cls, image: Array, levels: Levels, level: int, candidates: Array) -> "Extreme":
@@ -86,10 +86,12 @@ class Extreme(NamedTuple):
             )
         width, histogram = levels.bands[not is_dark].width, levels.histogram[:: 1 if is_dark else -1]
         n_in_band = histogram[: width + 1].sum()
-        if width > _WIDEST_BAND or histogram[0] >= _EXACT_SHARE * n_in_band:
+        if not 0 < width <= _WIDEST_BAND:
             return cls()
         crowding = histogram[width + 1 : width + 1 + _BAND_GUARD].sum() / n_in_band
-        return cls(band=width, isolation=isolation) if (isolation := ramp(crowding, *_ISOLATED)) else cls()
+        if not (isolation := ramp(crowding, *_ISOLATED)):
+            return cls()
+        return cls(band=width, isolation=isolation, is_saturated=2 * histogram[0] > n_in_band)
 
     @property
     def is_uneven(self) -> bool:
@@ -176,7 +178,7 @@ def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme
 
 def _is_solid(level: int, extreme: Extreme, outlines: Outlines, n_strays: float) -> float:
     """Glare and the edge of a round field fade in as texture does, but each is one solid area of an extreme level."""
-    if level == TOP and extreme.band:  # Glare saturates, and so has no noise.
+    if level == TOP and not extreme.is_saturated:
         return 0.0
     core = outlines.area[level] if extreme.far is None else extreme.n_furthest
     matters = max(ramp(core, *_SIZEABLE), ramp(extreme.excess, *_DOMINANT))
