@@ -91,7 +91,8 @@ class Extreme(NamedTuple):
         crowding = histogram[width + 1 : width + 1 + _BAND_GUARD].sum() / n_in_band
         if not (isolation := ramp(crowding, *_ISOLATED)):
             return cls()
-        return cls(band=width, isolation=isolation, is_saturated=2 * histogram[0] > n_in_band)
+        is_saturated = 2 * histogram[0] > n_in_band
+        return cls(band=width, isolation=1 if is_saturated else isolation, is_saturated=is_saturated)
 
     @property
     def is_uneven(self) -> bool:
