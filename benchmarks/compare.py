@@ -263,7 +263,7 @@ def memory():
             f"{footprint.track_retrieve_megabytes():.0f} MB",
         ],
         [
-            "`texdesc.dask.describe` with RAMBP on 30,000², the whole process",
+            "`texdesc.dask.describe` with the default on a 30,000² TIFF file, the whole process",
             f"{footprint.track_dask_megabytes():.0f} MB",
         ],
         [

@@ -1,12 +1,10 @@
 """The damage that real images have. Each function takes an 8-bit image and a random generator."""
 
-import io
-
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from texdesc.noise import salt_and_pepper
+from texdesc.noise import jpeg, salt_and_pepper
 
 
 def with_value(image, where, value):
@@ -21,11 +19,6 @@ def as_12bit(image):
 
 def as_8bit(values):
     return np.rint(values).clip(0, 255).astype(np.uint8)
-
-
-def as_jpeg(image, quality):
-    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=quality)
-    return np.array(Image.open(file))
 
 
 def distance_from(image, center=(0.5, 0.5)):
@@ -78,7 +71,7 @@ FOREIGN_PARTS = {
     "10 dead rows": lambda x, rng: with_value(x, lines(x, 10, rng), 0),
     "5 rows stuck anywhere": lambda x, rng: with_value(x, lines(x, 5, rng), rng.integers(0, 256, (5, 1))),
     "black frame": lambda x, rng: np.pad(x, 4),
-    "black frame, as JPEG": lambda x, rng: as_jpeg(np.pad(x, 12), 90),
+    "black frame, as JPEG": lambda x, rng: jpeg(np.pad(x, 12), 90),
     "black frame, then 30% s&p": lambda x, rng: salt_and_pepper(np.pad(x, 8), 0.3, rng=rng),
     "30% s&p, then black frame": lambda x, rng: np.pad(salt_and_pepper(x, 0.3, rng=rng), 8),
     "grey letterbox": lambda x, rng: np.pad(x, ((40, 40), (0, 0)), constant_values=114),

@@ -9,16 +9,14 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
 import texdesc
 from texdesc import datasets, noise, plot
-from texdesc._descriptors import robust
+from texdesc.descriptors import Robust
+from texdesc.restoration.repair import Repaired
 
 from . import damage, published
 from .markdown import DOCS, choose, place, table
@@ -61,7 +59,7 @@ LABELS = {
     "mixed": "mixed {}",
     "motion_blur": "motion {}",
     "jpeg": "JPEG {}",
-    "shrunk": "scale {}",
+    "scale": "scale {}",
     "gamma": "gamma {}",
 }
 evaluate = functools.partial(texdesc.evaluate, n_splits=100, workers=1)
@@ -232,29 +230,19 @@ def mixed(image, level, rng):
     return noise.salt_and_pepper(noise.gaussian_noise(blurred, 5 * level, rng=rng), 0.15 * level, rng=rng)
 
 
-def motion_blur(image, length, rng):
-    angle, steps = rng.uniform(0, np.pi), np.linspace(-(length - 1) / 2, (length - 1) / 2, length)
-    copies = [
-        ndimage.shift(image / 1.0, step * np.array([np.sin(angle), np.cos(angle)]), order=1, mode="reflect")
-        for step in steps
-    ]
-    return np.rint(np.mean(copies, axis=0)).astype(np.uint8)
-
-
-def jpeg(image, quality, _rng):
-    return damage.as_jpeg(image, quality)
-
-
-def shrunk(image, scale, _rng):
-    return np.array(Image.fromarray(image).resize([round(side * scale) for side in image.shape[::-1]], Image.LANCZOS))
-
-
 def gamma(image, power, _rng):
     return np.rint(255 * (image / 255) ** power).astype(np.uint8)
 
 
 def robust_unseen():
-    conditions = {mixed: [1, 2], motion_blur: [3, 7], jpeg: [50, 10], "gaussian_blur": [2], shrunk: [0.8], gamma: [2]}
+    conditions = {
+        mixed: [1, 2],
+        "motion_blur": [3, 7],
+        "jpeg": [50, 10],
+        "gaussian_blur": [2],
+        "scale": [0.8],
+        gamma: [2],
+    }
     scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
         scores |= {
@@ -263,36 +251,44 @@ def robust_unseen():
     yield ("robust_unseen", score_table(headings(conditions), scores))
 
 
-def _without(*measures):
-    kept = tuple(part for part in robust.PARTS if part.measure not in measures)
-    return {
-        "PARTS": kept,
-        "_HISTOGRAMS": [h for h, part in zip(robust._HISTOGRAMS, robust.PARTS, strict=True) if part in kept],
-    }
+class Unrepaired(Robust):
+    def repair(self, blank, image, inside):
+        return Repaired(image)
+
+
+class Unfiltered(Robust):
+    def denoise(self, image, noise_power):
+        return image
+
+
+class Unbalanced(Robust):
+    def balancing_factors(self, band_powers):
+        return np.eye(4)[:, :1].repeat(band_powers.shape[1], axis=1)
+
+
+def without(*measures):
+    class Reduced(Robust):
+        measurements = tuple(each for each in Robust.measurements if each.measure not in measures)
+
+    return Reduced()
 
 
 def robust_ablation():
-    changes = {
-        "everything": {"PARTS": robust.PARTS},
-        "no repair": {"repair": lambda image, *_: (image, None)},
-        "no Wiener filter": {"remove_white_noise": lambda image, *_: image},
-        "no balancing": {"_balancing_factors": lambda *_: np.array([1, 0, 0, 0])},
-        "no directions": _without(robust.parts.edge_directions, robust.parts.ridge_directions),
-        "no rings": _without(robust.parts.rings),
-        "no derivative codes": _without(robust.parts.strength, robust.parts.structure),
+    variants = {
+        "everything": Robust(),
+        "no repair": Unrepaired(),
+        "no Wiener filter": Unfiltered(),
+        "no balancing": Unbalanced(),
+        "no directions": without("edges", "ridges"),
+        "no rings": without("rings"),
+        "no derivative codes": without("strength", "structure"),
     }
     conditions = {"none": [0], "salt_and_pepper": [0.7], "gaussian_noise": [20], "gaussian_blur": [1.25]}
-    scores = {}
-    for label, change in changes.items():
-        with mock.patch.multiple(robust, **change):
-            texdesc._extractor._remembered.cache_clear()
-            scores[label] = [
-                row["accuracy"] for name in ("TC10", "USPTex") for row in evaluate(load(name), "robust", conditions)
-            ]
-    texdesc._extractor._remembered.cache_clear()
+    names = ("TC10", "USPTex")
+    scores = by_descriptor(row for name in names for row in evaluate(load(name), variants, conditions))
     yield (
         "robust_ablation",
-        score_table([f"{name}, {heading}" for name in ("TC10", "USPTex") for heading in headings(conditions)], scores),
+        score_table([f"{name}, {each}" for name in names for each in headings(conditions)], scores),
     )
 
 

@@ -7,6 +7,7 @@ copyright = "2027, the texdesc developers"
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx_gallery.gen_gallery"]
 exclude_patterns = ["_build", "_templates", "examples"]
 templates_path = ["_templates"]
+autosummary_ignore_module_all = False
 default_role = "py:obj"
 myst_heading_anchors = 3
 autodoc_typehints = "none"

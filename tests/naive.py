@@ -1,5 +1,6 @@
 """The slow, obvious twin of every kernel."""
 
+import itertools
 import math
 
 import numpy as np
@@ -267,3 +268,57 @@ def mean_step(levels, first, second):
         if second[neighbour]
     ]
     return np.mean(steps) if steps else 0
+
+
+def glcm_features(matrix, n_levels):
+    """The 25 features of a symmetric matrix of counts, term by term as the standard writes them."""
+    p = matrix / matrix.sum()
+    i, j = np.indices(p.shape) + 1
+    px, gap, mean = p.sum(axis=1), abs(i - j), (i * p).sum()
+    gaps, sums = np.bincount(gap.ravel(), p.ravel()), np.bincount((i + j).ravel(), p.ravel())
+    variance, product = ((i - mean) ** 2 * p).sum(), np.outer(px, px)
+
+    def entropy(weights, of=None):
+        return -(weights[weights > 0] * np.log2((weights if of is None else of)[weights > 0])).sum()
+
+    cluster = [((i + j - 2 * mean) ** power * p).sum() for power in (2, 3, 4)]
+    inverses = [(p / (1 + each)).sum() for each in (gap, gap / n_levels, gap**2, gap**2 / n_levels**2)]
+    gap_mean = (gap * p).sum()
+    return np.array([
+        p.max(), mean, variance, entropy(p), gap_mean, ((gap - gap_mean) ** 2 * p).sum(), entropy(gaps),
+        ((i + j) * p).sum(), cluster[0], entropy(sums), (p**2).sum(), (gap**2 * p).sum(), gap_mean, *inverses,
+        (p[gap > 0] / gap[gap > 0] ** 2).sum(),
+        ((i - mean) * (j - mean) * p).sum() / variance if variance else 1, (i * j * p).sum(), *cluster,
+        (entropy(p) - entropy(p, product)) / entropy(px) if variance else 0,
+        math.sqrt(max(1 - math.exp(-2 * (entropy(product) - entropy(p))), 0)),
+    ])  # fmt: skip
+
+
+def glcm_levels(image, mask, levels=32, bin_width=None):
+    values, low, high = image.astype(np.float64), float(image[mask].min()), float(image[mask].max())
+    if bin_width:
+        return np.floor((values - low) / bin_width).astype(int), int((high - low) // bin_width) + 1
+    return np.minimum(np.floor(levels * (values - low) / (high - low or 1)).astype(int), levels - 1), levels
+
+
+def glcm(levels, n_levels, mask, distance=1, merge=False):
+    """Of an image or a volume of levels from 0."""
+    matrices = []
+    for direction in itertools.product((-1, 0, 1), repeat=levels.ndim):
+        matrix = np.zeros((n_levels, n_levels))
+        for first in np.argwhere(mask) if direction > (0,) * levels.ndim else ():
+            second = first + distance * np.array(direction)
+            if (second >= 0).all() and (second < levels.shape).all() and mask[*second]:
+                matrix[levels[*first], levels[*second]] += 1
+        matrices += [matrix + matrix.T] if matrix.any() else []
+    if not matrices:
+        return np.zeros(25)
+    return np.mean([glcm_features(each, n_levels) for each in ([sum(matrices)] if merge else matrices)], axis=0)
+
+
+def textons(vectors, centers):
+    """The histogram of the nearest centre to each row."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled = vectors * np.log1p(lengths / 0.03) / np.maximum(lengths, 1e-30)
+    nearest = np.square(scaled[:, None] - centers).sum(axis=-1).argmin(axis=1)
+    return np.bincount(nearest, minlength=len(centers)) / len(nearest)

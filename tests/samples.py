@@ -4,6 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 from skimage import data
 
+from texdesc.descriptors.registry import DESCRIPTORS as KINDS_OF_DESCRIPTOR
+
 GRAVEL = data.gravel()
 GRAVEL.setflags(write=False)
 
@@ -32,3 +34,9 @@ def make(kind, shape, seed=0):
 
 
 images = st.builds(make, st.sampled_from(KINDS), st.tuples(st.integers(1, 14), st.integers(1, 70)), st.integers(0, 999))
+
+
+_PATCHES = [load()[:64, x : x + 64] for load in (data.brick, data.grass, data.gravel) for x in (0, 200)]
+#: Every descriptor by name, with its defaults. Those that learn have seen three photographs.
+DESCRIPTORS = {name: kind().fit(_PATCHES, [0, 0, 1, 1, 2, 2]) for name, kind in KINDS_OF_DESCRIPTOR.items()}
+NOT_NORMALISED = {"glcm", "lbpv"}

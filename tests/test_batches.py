@@ -1,15 +1,19 @@
 import _thread
 import itertools
+import pickle
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 import samples
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from texdesc import describe, describe_many
+from texdesc import BadImagesError, describe, describe_many
+from texdesc._engine import threads
 
 IMAGES = [samples.GRAVEL[i : i + 100 + i, : 200 - i] for i in range(90)]
 
@@ -99,3 +103,41 @@ def test_ctrl_c_stops_an_endless_stream():
 def test_bad_input(images, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         describe_many(images, "lbp", **options)
+
+
+def test_bad_images_are_all_named_and_the_others_finished(tmp_path):
+    flat = np.zeros((30, 30))
+    images = [flat, np.full((30, 30), np.inf), flat + np.eye(30), tmp_path / "gone.png", None, IMAGES[0]]
+    with pytest.raises(BadImagesError, match=r"(?s)3 of 6.*images\[1\].*gone\.png.*images\[4\]") as caught:
+        describe_many(images, "lbp")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.good.tolist() == [0, 2, 5]
+    assert_array_equal(error.result, [describe(images[i], "lbp") for i in error.good])
+
+
+@pytest.mark.parametrize("name", samples.DESCRIPTORS)
+def test_images_that_go_together_equal_those_that_go_alone(name):
+    patches = [samples.make(kind, (24, 37), seed) for kind in samples.KINDS for seed in range(2)]
+    patches += [patches[0] / 255, patches[-1], patches[0] + 0.25]
+    descriptor = samples.DESCRIPTORS[name]
+    assert_array_equal(describe_many(patches, descriptor), [describe(patch, descriptor) for patch in patches])
+
+
+def test_an_error_stops_the_other_threads_in_the_middle_of_their_images():
+    steps = []
+
+    def work(item):
+        if item == 0:
+            time.sleep(0.05)
+            raise KeyboardInterrupt
+        threads.run_all(lambda step: (steps.append(step), time.sleep(0.01)), range(10_000))
+
+    with threads.limit(2), pytest.raises(KeyboardInterrupt):
+        list(threads.ordered_map(work, range(2), 2))
+    assert len(steps) < 5000
+
+
+def test_the_threads_keep_within_a_containers_quota(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 7)
+    monkeypatch.setattr(threads, "_available_cores", threads._available_cores.__wrapped__)
+    assert threads.count_threads() == 7

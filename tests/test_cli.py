@@ -1,7 +1,10 @@
 import csv
+import os
 import subprocess
 import sys
+import types
 
+import click
 import numpy as np
 import pytest
 import samples
@@ -10,9 +13,10 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from texdesc import Gallery, describe, read_image
-from texdesc._degradations import DEGRADATIONS
-from texdesc._descriptors import DESCRIPTORS
 from texdesc.cli import main
+from texdesc.cli import options as shared_options
+from texdesc.descriptors.registry import DESCRIPTORS
+from texdesc.evaluation.degradations import DEGRADATIONS
 
 GRAVEL = "砂利 $x^$"
 
@@ -80,7 +84,7 @@ def test_csv_keeps_names_as_text(class_folder, tmp_path, monkeypatch):
     with (tmp_path / "g.CSV").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))
     assert [rows[0][:3], rows[1][:2], rows[-1][1]] == [
-        ["path", "label", "mbp_0"],
+        ["path", "label", "mbp_code0"],
         ["'=grass/photo0_tile0.png", "'=grass"],
         GRAVEL,
     ]
@@ -122,11 +126,99 @@ def test_an_image_is_not_a_gallery(query):
     assert "query.png: not a gallery" in fail("classify", query, query)
 
 
-def test_an_unreadable_image_is_named_and_the_old_output_survives(class_folder, saved):
-    before = saved.read_bytes()
+def finish(*args):
+    """Run a command that meets bad files."""
+    result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    assert result.exit_code == 1
+    return result
+
+
+def test_bad_files_are_all_named_and_cost_no_good_ones(class_folder, saved, query):
+    before, fresh = saved.read_bytes(), saved.with_name("fresh.npz")
     (class_folder / "brick" / "bad\n.png").write_text("not an image")
-    assert r"bad\n.png: not an image" in fail("describe", class_folder, "-o", saved, "--descriptor", "lbp")
+    (class_folder / "brick" / "gone.png").symlink_to("nowhere")
+    Image.fromarray(samples.GRAVEL[:2, :2]).save(class_folder / GRAVEL / "tiny.png")
+    for output in (saved, fresh):
+        errors = finish("describe", class_folder, "-o", output, "--descriptor", "lbp").stderr
+        assert all(name in errors for name in (r"bad\n.png: not an image", "gone.png", "tiny.png: image is 2×2"))
     assert saved.read_bytes() == before
+    assert len(Gallery.load(saved.with_name("g.partial.npz")).paths) == len(Gallery.load(fresh).paths) == 18
+
+    result = finish("classify", class_folder, query.with_name("missing.png"), query)
+    assert result.stdout.split("\t")[:2] == [str(query), GRAVEL]
+    assert "missing.png" in result.stderr
+    result = finish("evaluate", class_folder, "--degradation", "none", "--descriptor", "clbp")
+    assert "18 images, 3 classes, random split" in result.stderr
+    assert "clbp" in result.stdout
+
+
+def test_append(class_folder, saved, query):
+    for _ in range(2):
+        run("describe", query, "-o", saved, "--append")
+    gallery = Gallery.load(saved)
+    assert (len(gallery.paths), gallery.params["radii"]) == (19, (1, 2))
+    assert run("search", saved, query).split("\t")[0] == str(query)
+    assert "cannot be compared" in fail("describe", query, "-o", saved, "--append", "--descriptor", "mbp")
+
+
+@pytest.mark.parametrize("name", ["vz_patch", "glcm", "lbp+glcm"])
+def test_any_descriptor_makes_a_gallery(class_folder, query, tmp_path, name):
+    run("describe", class_folder, "-o", tmp_path / "g.npz", "--descriptor", name)
+    assert run("classify", tmp_path / "g.npz", query) == run("classify", class_folder, query, "--descriptor", name)
+    assert run("classify", tmp_path / "g.npz", query).split("\t")[1] == GRAVEL
+
+
+def test_classes_in_file_names(class_folder, query, tmp_path):
+    (flat := tmp_path / "flat").mkdir()
+    for path in list(class_folder.glob("*/photo*")):
+        path.rename(flat / f"{path.parent.name}_{path.name}")
+    assert "--class-pattern" in fail("evaluate", flat)
+    assert run("classify", flat, query, "--class-pattern", "(.*)_photo").split("\t")[1] == GRAVEL
+    assert "class brick" in run("evaluate", flat, "--class-pattern", "(.*)_photo", "--per-class", "--train-size", 2)
+
+
+@pytest.mark.parametrize("offset", [6, 8, 10, 60])
+def test_a_damaged_gallery_gives_one_line(saved, query, offset):
+    content = bytearray(saved.read_bytes())
+    content[content.index(b"PK\x01\x02") + offset] ^= 0x61  # Its version, its flags, its compression or its name.
+    saved.write_bytes(content)
+    assert "g.npz: not a gallery" in fail("search", saved, query)
+
+
+def test_links_that_lead_nowhere_give_one_line(class_folder, query, tmp_path):
+    (tmp_path / "loop.npz").symlink_to("loop.npz")
+    assert "loop.npz" in fail("describe", query, "-o", tmp_path / "loop.npz")
+    for name, target in (("oak", "unmounted"), ("loop", "loop")):
+        (class_folder / name).symlink_to(target)
+        assert f"{name} is a link that leads nowhere" in fail("evaluate", class_folder)
+        (class_folder / name).unlink()
+
+
+def test_running_out_of_memory_gives_one_line(query, tmp_path, monkeypatch):
+    monkeypatch.setattr(Gallery, "build", lambda *_, **__: np.empty(2**60, np.uint8))
+    assert "Out of memory" in fail("describe", query, "-o", tmp_path / "g.npz")
+
+
+def test_a_read_only_destination_is_refused_before_the_work(saved):
+    saved.chmod(0o444)
+    before = sorted(saved.parent.iterdir())
+    assert "g.npz is read-only" in fail("describe", "no such image.png", "-o", saved)
+    assert sorted(saved.parent.iterdir()) == before
+
+
+def test_redirected_output_in_a_narrow_code_page(class_folder, query):
+    command = [sys.executable, "-m", "texdesc", "classify", class_folder, query]
+    result = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    assert GRAVEL in result.stdout.decode()
+
+
+def test_on_windows_only_paths_are_globs(class_folder, monkeypatch, capsys):
+    monkeypatch.chdir(class_folder / "brick")
+    monkeypatch.setattr(shared_options, "sys", types.SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(click.core, "os", types.SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["texdesc", "classify", "..", "*.png", "--class-pattern", "p[a-z]*[01]*"])
+    main(standalone_mode=False)
+    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == ["photo0", "photo1"]
 
 
 def test_an_interrupted_write_leaves_the_old_output(saved, monkeypatch):

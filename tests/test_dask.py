@@ -1,11 +1,17 @@
+import copy
+import types
+
+import dask
 import dask.array as da
 import numpy as np
 import pytest
 import samples
+import tifffile
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
 import texdesc
 from texdesc import dask as lazy
@@ -53,6 +59,68 @@ def test_features_are_identical_whatever_the_chunks(chunks, cell_size, descripto
     assert_array_equal(features.compute(scheduler="sync"), expected)
 
 
+@pytest.mark.parametrize("name", samples.DESCRIPTORS)
+@pytest.mark.parametrize("cell_size", [None, 40])
+@pytest.mark.parametrize("dtype", ["u1", "masked f4"])
+def test_every_descriptor_equals_its_result_in_memory(name, cell_size, dtype):
+    descriptor = copy.copy(samples.DESCRIPTORS[name])
+    descriptor.block_shape = (64, 64)
+    image, mask = samples.GRAVEL[:150, :330], None
+    if dtype != "u1":
+        mask = (ndimage.gaussian_filter(image * 1.0, 6) > 122) & (np.indices(image.shape).sum(axis=0) > 90)
+        image = np.where(mask, image, np.nan).astype(np.float32)
+        image[140, 320], mask[140, 320] = 0.5, True  # Only one chunk is truly of floats.
+    features = lazy.describe(da.from_array(image, 70), descriptor, mask=mask, cell_size=cell_size)
+    expected = texdesc.describe(image, descriptor, mask=mask, cell_size=cell_size)
+    assert features.shape == expected.shape
+    assert_allclose(features.compute(scheduler="sync"), expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("function", "params"), [(texdesc.clbp, {"radius": 2}), (texdesc.brint, {}), (texdesc.mrelbp, {"radius": 4})]
+)
+def test_codes_that_need_the_whole_image(function, params):
+    image = np.tile(samples.GRAVEL, (2, 5))[:600, :2200].astype(np.int32) - 99
+    codes = lazy.map_codes(function, da.from_array(image, (300, 1000)), **params)
+    assert_array_equal(dask.compute(*codes), function(image, **params))
+
+
+@pytest.mark.parametrize("cell_size", [None, 40])
+def test_joined_descriptors_and_functions(cell_size):
+    joined = ["clbp", lambda image: [image.mean(), -image.std()]]
+    expected = texdesc.describe(IMAGE, joined, cell_size=cell_size, mask=IMAGE > 0)
+    assert_array_equal(lazy.describe(da.from_array(IMAGE, 50), joined, cell_size=cell_size, mask=IMAGE > 0), expected)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        None,
+        {},
+        {"byteorder": ">"},
+        {"compression": "zlib", "rowsperstrip": 7},
+        {"tile": (32, 48), "planarconfig": "separate"},
+    ],
+)
+@pytest.mark.parametrize("image", [IMAGE * np.uint16(99), np.dstack([IMAGE, IMAGE[::-1], ~IMAGE])], ids=["grey", "rgb"])
+def test_reading_a_file_in_chunks(tmp_path, options, image):
+    if options is None:
+        np.save(path := tmp_path / "a.npy", image)
+    elif image.ndim == 3 and "planarconfig" in options:
+        tifffile.imwrite(path := tmp_path / "a.tif", np.moveaxis(image, -1, 0), photometric="rgb", **options)
+    else:
+        tifffile.imwrite(path := tmp_path / "a.tif", image, **options | {"planarconfig": None})
+    assert_array_equal(lazy.from_file(path, (40, 50)).compute(), image, strict=True)
+
+
+def test_a_memory_map_is_not_copied(tmp_path):
+    np.save(tmp_path / "a.npy", IMAGE)
+    mapped = np.load(tmp_path / "a.npy", mmap_mode="r+")
+    features = lazy.describe(mapped, "lbp")
+    mapped[:] = 0
+    assert features.compute()[255] == 1
+
+
 def test_robust_cells_in_colour():
     colour, options = np.dstack([IMAGE, IMAGE[::-1]]), {"cell_size": 40, "channel_axis": -1}
     assert_array_equal(
@@ -63,14 +131,12 @@ def test_robust_cells_in_colour():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        *[
-            (lambda name=name: lazy.describe(IMAGE, name), "whole image")
-            for name in ("robust", "clbp", "brint", "mrelbp")
-        ],
-        (lambda: lazy.map_codes(texdesc.clbp, IMAGE), "not 'clbp'"),
+        (lambda: lazy.map_codes(texdesc.restore, IMAGE), "not 'restore'"),
+        (lambda: lazy.describe(IMAGE, "vz_patch"), "must be fitted"),
         (lambda: lazy.map_codes(texdesc.rambp, IMAGE, window=4), "window must be odd"),
         (lambda: lazy.map_codes(texdesc.lbp, da.zeros((9, 9, 3))), "array must be 2-D"),
-        (lambda: lazy.describe(IMAGE, "lbp", mask=IMAGE), "no parameter 'mask'"),
+        (lambda: lazy.describe(IMAGE, "lbp", mask=IMAGE * 0), "mask is empty"),
+        (lambda: lazy.describe(IMAGE, "lbp", mask=IMAGE.T), "mask has shape"),
         (lambda: lazy.describe(da.ma.masked_equal(da.from_array(IMAGE, 50), 0), "lbp").compute(), "masked array"),
         (lambda: lazy.map_codes(texdesc.lbp, np.ma.masked_equal(IMAGE, 0)).compute(), "masked array"),
     ],
@@ -80,7 +146,7 @@ def test_refusals(call, message):
         call()
 
 
-def test_on_a_cluster():
+def test_on_a_cluster(tmp_path):
     array, images = da.from_array(IMAGE, 50), [samples.GRAVEL[i:] for i in range(9)]
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
@@ -88,5 +154,13 @@ def test_on_a_cluster():
     ):
         assert_array_equal(lazy.map_codes(texdesc.rambp, array).compute(), texdesc.rambp(IMAGE))
         assert_array_equal(lazy.describe(array, "rambp").compute(), texdesc.describe(IMAGE, "rambp"))
+        assert_allclose(lazy.describe(array).compute(), texdesc.describe(IMAGE))
+        held = []  # While the cluster holds a result, it would reuse it for an equal call.
+        executor = types.SimpleNamespace(submit=lambda *call: held.append(client.submit(*call)) or held[-1])
+        for image in (IMAGE, ~IMAGE):
+            tifffile.imwrite(path := tmp_path / "a.tif", image)
+            assert_array_equal(
+                texdesc.describe_many([path], "lbp", executor=executor)[0], texdesc.describe(image, "lbp")
+            )
         remote = texdesc.describe_many(images, "rambp", executor=client.get_executor())
     assert_array_equal(remote, texdesc.describe_many(images, "rambp"))

@@ -93,3 +93,42 @@ def test_inconsistent_dataset(fields):
 def test_outex_as_it_ships_is_our_normalised_copy(data_folder, tc10):
     shipped = read_image(data_folder / "outex_ras_sample" / "000000.ras")
     assert np.abs(shipped.astype(int) - tc10.images[0]).max() <= 1
+
+
+def move(folder, rule):
+    for i, path in enumerate(sorted(folder.glob("*/photo*"))):
+        (target := folder / rule(i, path.parent.name) / path.name).parent.mkdir(parents=True, exist_ok=True)
+        path.rename(target)
+
+
+@pytest.mark.parametrize(
+    ("sides", "n_test"), [("train train test", 6), ("Train val test", 6), ("training valid valid", 12)]
+)
+def test_train_and_test_folders_are_a_split(class_folder, sides, n_test):
+    move(class_folder, lambda i, label: f"{sides.split()[i % 3]}/{label}")
+    dataset = datasets.load(class_folder)
+    assert (len(set(dataset.labels)), len(dataset.test), dataset.groups) == (3, n_test, None)
+    assert {dataset.images[i].parts[-3] for i in dataset.train} == {sides.split()[0]}
+    (class_folder / "thumbnails").mkdir()
+    dataset.images[0].rename(class_folder / "thumbnails" / "a.png")
+    with pytest.warns(UserWarning, match="beside the split"):
+        assert len(set(datasets.load(class_folder).labels)) == 3
+
+
+def test_strays_do_not_change_the_protocol(class_folder):
+    move(class_folder, lambda i, label: f"{label}/old" if i < 2 else label)
+    assert datasets.load(class_folder).groups is None
+    move(class_folder, lambda i, label: f"{label}/{i % 2}" if i else label)
+    assert datasets.load(class_folder).groups is not None
+
+
+def test_classes_in_file_names(class_folder):
+    assert set(datasets.load(class_folder / "brick", labels="(.*)_tile").labels) == {"photo0", "photo1"}
+
+
+def test_choosing_an_outex_problem(outex):
+    (outex / "000").rename(outex / "001")
+    (outex / "001" / "train.txt").write_text("1\n000000.ras 7\n")
+    assert len(datasets.load(outex, problem="001")) == 2
+    with pytest.raises(ValueError, match=r"problem must be one of .*001, not '000'"):
+        datasets.load(outex)

@@ -7,14 +7,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import distance_transform_edt
 from skimage import data
 
-from texdesc import describe, describe_many, describe_regions, histogram, knn_classify, lbp, n_features, rambp
-from texdesc._descriptors import DESCRIPTORS
-from texdesc._regions import mirror_outside
+from texdesc import (
+    describe,
+    describe_many,
+    describe_regions,
+    feature_names,
+    histogram,
+    knn_classify,
+    lbp,
+    n_features,
+    rambp,
+)
+from texdesc._engine.masks import mirror_outside
 
 IMAGE = samples.GRAVEL[:70, :90]
 DISC = np.hypot(*np.ogrid[-35:35, -50:40]) < 28
 
-every_descriptor = pytest.mark.parametrize("name", DESCRIPTORS)
+every_descriptor = pytest.mark.parametrize("name", samples.DESCRIPTORS.values(), ids=samples.DESCRIPTORS)
 
 
 @given(
@@ -68,12 +77,14 @@ def test_bad_input(call, message):
 
 
 @every_descriptor
-def test_vectors_sum_to_one_and_have_the_stated_length(name):
+def test_vectors_have_a_name_for_each_feature_and_histograms_sum_to_one(name):
+    assert len(set(feature_names(name))) == n_features(name)
     for options in ({}, {"mask": DISC}, {"cell_size": 35}):
         features = describe(IMAGE, name, **options)
         assert features.shape[-1] == n_features(name)
-        assert features.min() >= 0
-        assert_allclose(features.sum(axis=-1), 1)
+        if name.name not in samples.NOT_NORMALISED:
+            assert features.min() >= 0
+            assert_allclose(features.sum(axis=-1), 1)
 
 
 @every_descriptor
@@ -90,7 +101,8 @@ def test_values_outside_the_mask_never_matter(name, cell_size):
 def test_a_rectangular_region_is_its_crop_and_one_pixel_is_enough(name):
     mask = np.zeros(IMAGE.shape, bool)
     mask[10, 20] = True
-    assert describe(IMAGE, name, mask=mask).sum() == pytest.approx(1)
+    features = describe(IMAGE, name, mask=mask)
+    assert np.isfinite(features).all() if name.name in samples.NOT_NORMALISED else features.sum() == pytest.approx(1)
     mask[10:50, 20:70] = True
     assert_array_equal(describe(IMAGE, name, mask=mask), describe(IMAGE[10:50, 20:70], name, mask=np.ones((40, 50))))
 
@@ -135,7 +147,9 @@ def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
     mosaic = np.where(label_image > 0, np.block(tests), 255)
     regions = describe_regions(mosaic, label_image, name)[1]
     crops = describe_many([patch[3:51, 3:51] for row in tests for patch in row], name)
-    region_score, crop_score = ((knn_classify(train, labels, queries) == labels).mean() for queries in (regions, crops))
+    region_score, crop_score = (
+        (knn_classify(train, labels, queries, metric=name.metric) == labels).mean() for queries in (regions, crops)
+    )
     assert crop_score > 0.45
     assert region_score > crop_score - 0.06
 
@@ -158,6 +172,7 @@ def test_no_regions_and_a_boolean_region():
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_channels_are_described_apart_and_joined(name, axis):
     channels = [IMAGE, IMAGE[::-1], 255 - IMAGE]
-    expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels]) / 3
+    expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels])
+    expected /= 3 if name.metric == "chi2" else 1
     assert_array_equal(describe(np.stack(channels, axis), name, mask=DISC, channel_axis=axis), expected)
     assert_array_equal(describe_regions(np.stack(channels, axis), DISC, name, channel_axis=axis)[1], [expected])

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 
 from texdesc import chi2_distance, knn_classify, precision_recall, retrieve
 
@@ -88,3 +89,22 @@ def test_precision_and_recall():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("metric", ["hellinger", "euclidean", "seuclidean"])
+@pytest.mark.parametrize("gain", [1, 1e200, 1e-200])
+def test_other_metrics_match_scipy(metric, gain):
+    rng = np.random.default_rng(0)
+    database, queries = rng.random((37, 11)) * np.arange(1, 12), rng.random((5, 11))
+    if metric == "hellinger":
+        expected = cdist(np.sqrt(queries), np.sqrt(database)) * np.sqrt(gain / 2)
+    else:
+        database, queries = database - 1, queries - 1
+        expected = (
+            cdist(queries, database, metric, V=database.var(axis=0))
+            if metric[0] == "s"
+            else cdist(queries, database) * gain
+        )
+    distances, indices = retrieve(database * gain, queries * gain, 37, metric=metric)
+    assert_allclose(distances, np.sort(expected), rtol=1e-12)
+    assert_array_equal(indices, expected.argsort())

@@ -85,3 +85,26 @@ def test_blur_rounds_and_keeps_channels_apart():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_rotation_is_counter_clockwise_and_leaves_no_corners():
+    image = np.random.default_rng(0).integers(100, 200, (41, 41, 3), np.uint8)
+    assert np.array_equal(noise.rotate(image, 90, channel_axis=-1), np.rot90(image))
+    ramp = np.tile(np.arange(60.0), (40, 1))
+    assert np.abs(np.diff(noise.rotate(ramp, 30)) - np.cos(np.pi / 6)).max() < 1e-9
+
+
+def test_a_streak_runs_at_its_angle_and_keeps_the_light():
+    dot = np.pad([[1.0]], 9)
+    streak = noise.motion_blur(dot, 9, angle=45)
+    assert streak.sum() == pytest.approx(1)
+    assert streak[7, 11] > 0 == streak[7, 7]
+    assert np.array_equal(noise.motion_blur(dot, 1), dot)
+
+
+def test_jpeg_and_rescaling_work_alike_at_any_depth():
+    image = np.random.default_rng(0).integers(0, 256, (24, 40), np.uint8)
+    assert np.array_equal(
+        noise.jpeg(image * np.uint16(257), 30, value_range=(0, 65535)), noise.jpeg(image, 30) * np.uint16(257)
+    )
+    assert np.abs(noise.rescale(image + 1e9, 1.5) - 1e9 - noise.rescale(image, 1.5)).max() < 0.51

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from texdesc import describe_many, knn_classify
 from texdesc.datasets import load_demo, load_folder
+from texdesc.descriptors import LBP, VZPatch, as_descriptor
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
 DEMO = load_demo()
@@ -53,7 +54,9 @@ def test_parallel_grid_search_clone_and_pickle():
 @pytest.mark.parametrize(("options", "length"), [({}, 256), ({"cell_size": 32}, 1024)])
 def test_feature_names(options, length):
     transformer = TextureFeatures("rambp", **options)
-    assert transformer.fit(IMAGES).get_feature_names_out()[-1] == f"rambp_{length - 1}"
+    assert transformer.fit(IMAGES).get_feature_names_out()[-1] == (
+        "rambp_code255_row1_column1" if options else "rambp_code255"
+    )
     assert transformer.set_output(transform="pandas").fit_transform(IMAGES).shape == (48, length)
 
 
@@ -61,3 +64,46 @@ def test_paths_in_a_series_or_a_table(class_folder):
     paths = load_folder(class_folder).images
     for X in (pd.Series(paths), pd.DataFrame({"file": list(map(str, paths))}), iter(paths)):
         assert_array_equal(TextureFeatures("lbp").fit_transform(X), describe_many(paths, "lbp"))
+
+
+def test_votes_agree_with_probabilities():
+    features = np.random.default_rng(0).random((90, 8))
+    for k in (2, 3, 4):
+        model = Chi2Classifier(k).fit(features[:60], np.arange(60) % 3)
+        assert_array_equal(model.predict_proba(features[60:]).argmax(axis=1), model.predict(features[60:]))
+
+
+def test_cells_from_a_generator_and_never_more_columns_than_names():
+    transformer = TextureFeatures("lbp", cell_size=32).fit(iter(IMAGES))
+    assert transformer.transform(iter(IMAGES)).shape == (48, len(transformer.get_feature_names_out()))
+    with pytest.raises(ValueError, match="same number of channels and cells"):
+        transformer.transform([np.tile(IMAGES[0], 2)])
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "key"),
+    [("lbp", "n_points"), (LBP(), "n_points"), ("lbp+mbp", "n_points"), (LBP() + "mbp", "lbp__n_points")],
+)
+def test_searching_one_parameter_of_a_descriptor(descriptor, key):
+    pipeline, key = make_pipeline(TextureFeatures(descriptor), Chi2Classifier()), f"texturefeatures__descriptor__{key}"
+    search = GridSearchCV(pipeline, {key: [2, 4]}, cv=2, error_score="raise").fit(IMAGES, LABELS)
+    assert search.best_estimator_[0].descriptor_.members[0].n_points == search.best_params_[key]
+    assert as_descriptor(descriptor).members[0].n_points == 8
+
+
+def test_learning_functions_and_channels_have_telling_names():
+    def brightness(image):
+        return image.mean(axis=(0, 1))
+
+    given, colour = VZPatch(window=3, n_textons=2), [np.dstack([image, image.T]) for image in IMAGES]
+    transformer = TextureFeatures([given, brightness, "glcm"], channel_axis=-1).set_output(transform="pandas")
+    table = transformer.fit_transform(iter(colour), LABELS)
+    assert list(table.columns[[0, 11, 12, 13, -1]]) == [
+        "vz_patch_texton0_c0",
+        "vz_patch_texton5_c1",
+        "brightness_0",
+        "brightness_1",
+        "glcm_info_corr2_c1",
+    ]
+    assert_array_equal(clone(transformer).fit(colour, LABELS).transform(colour), table)
+    assert not given.learnt

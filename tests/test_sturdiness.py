@@ -76,7 +76,7 @@ def test_a_changed_helper_retires_the_cached_kernel(tmp_path, private_copy):
     assert run(tmp_path, code, NUMBA_CACHE_DIR=None) == "8"
     assert list(private_copy.rglob("*.nbi"))
     helper = private_copy / "_kernels" / "encode.py"
-    helper.write_text(helper.read_text().replace("ones + 1", "ones + 2"))
+    helper.write_text(helper.read_text().replace("ones += bit", "ones += bit + bit"))
     assert run(tmp_path, code, NUMBA_CACHE_DIR=None) == "16"
 
 
@@ -92,7 +92,7 @@ def test_vector_loads_obey_numbas_bounds_checks(tmp_path):
     code = """
     from texdesc._kernels.median import median_filter, median_networks
     try:
-        median_filter(image[:9, :65].copy(), 3, median_networks(3), image[:7, :63].copy())
+        median_filter(image[None, :9, :65].copy(), 3, median_networks(3), image[None, :7, :63].copy())
     except IndexError:
         print("caught")
     """
@@ -102,16 +102,16 @@ def test_vector_loads_obey_numbas_bounds_checks(tmp_path):
 def test_without_the_extras(tmp_path):
     code = """
     import sys
-    sys.modules.update(sklearn=None, matplotlib=None, dask=None, pandas=None)
+    sys.modules.update(matplotlib=None, dask=None, pandas=None)
     from texdesc import *
     print(evaluate(datasets.load_demo(), "lbp")[0]["runs"])
-    for extra in ("sklearn", "plot", "dask"):
+    for extra in ("plot", "dask"):
         try:
             getattr(texdesc, extra)
         except ImportError as error:
             print(f"texdesc[{extra}]" in str(error))
     """
-    assert run(tmp_path, code).split() == ["1", "True", "True", "True"]
+    assert run(tmp_path, code).split() == ["1", "True", "True"]
 
 
 def test_a_cpu_without_wide_vectors_gives_the_same_bits(tmp_path):
@@ -123,4 +123,24 @@ def test_a_cpu_without_wide_vectors_gives_the_same_bits(tmp_path):
     results += [texdesc.describe(noisy), texdesc.chi2_distance(deep)]
     print([hashlib.sha256(result).hexdigest() for result in results])
     """
-    assert run(tmp_path, code, NUMBA_CPU_NAME="generic") == run(tmp_path, code)
+    assert run(tmp_path, code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == run(tmp_path, code)
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        "caching.IndexDataCacheFile._save_data = lambda *_: open('/' + 'long' * 999, 'w')",
+        "del caching.IndexDataCacheFile._data_name",
+    ],
+)
+def test_a_cache_that_fails_costs_only_a_compilation(tmp_path, sabotage):
+    code = f"from numba.core import caching; {sabotage}; print(texdesc.lbp(image * 0).min())"
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "255"
+
+
+def test_a_package_can_add_a_descriptor_to_the_command(tmp_path):
+    (tmp_path / "plugin.py").write_text("import texdesc\nclass Mine(texdesc.descriptors.MBP):\n    name = 'mine'")
+    (info := tmp_path / "plugin-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: plugin\nVersion: 1")
+    (info / "entry_points.txt").write_text("[texdesc.descriptors]\nmine = plugin:Mine")
+    assert "mine" in run(tmp_path, "import texdesc.cli; texdesc.cli.main(['demo', '--descriptor', 'mine'])")

@@ -6,7 +6,8 @@ import numpy as np
 from skimage import data
 
 import texdesc
-from texdesc import _descriptors, noise
+from texdesc import noise
+from texdesc.descriptors.registry import DESCRIPTORS as REGISTERED
 
 SIZES = [32, 128, 512, 4096]
 DTYPES = ["8-bit", "12-bit", "16-bit", "float32", "float64"]
@@ -48,7 +49,7 @@ def _call(name, *args, **params):
     return lambda image, workers=1: getattr(texdesc, name)(image, *args, workers=workers, **params)
 
 
-DESCRIPTORS = list(_descriptors.DESCRIPTORS)
+DESCRIPTORS = [name for name, kind in REGISTERED.items() if not kind.learns]
 
 #: Every function of one image.
 CALLS = {

@@ -3,7 +3,7 @@ A huge image
 ============
 
 :mod:`texdesc.dask` works chunk by chunk, so the image is never in memory as a whole. This one is made lazily. Yours
-might come from ``dask.array.from_zarr``, or from a memory map through ``dask.array.from_array``.
+might come from ``texdesc.dask.from_file`` or ``dask.array.from_zarr``.
 """
 
 import dask.array as da

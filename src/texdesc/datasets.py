@@ -3,15 +3,19 @@
 import dataclasses
 import math
 import re
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ._labels import as_labels
-from ._validation import Array, check_integer
-from .io import PathLike, find_images, read_image
+from ._shared.labels import as_labels
+from ._shared.types import Array, PathLike
+from ._shared.validation import by_position, check_integer
+from .io.folders import Entry, find_images, find_in_name, list_classes, require_masks, without_masks
+from .io.images import read_image
 
 __all__ = ["Dataset", "load", "load_brodatz", "load_demo", "load_folder", "load_outex"]
 
@@ -42,6 +46,7 @@ class Dataset:
     masks: Sequence[Any] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        self.images, self.masks = by_position(self.images), by_position(self.masks)
         n_images = len(self.images)
         self.labels = as_labels(self.labels, "labels", n_images)
         self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
@@ -58,68 +63,114 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.images)
 
+    def select(self, indices: Array) -> "Dataset":
+        """Make a data set of the images at these indices, which must be in rising order."""
 
-def load(path: PathLike) -> Dataset:
+        def renumbered(side: Array | None) -> Array | None:
+            return None if side is None else np.searchsorted(indices, side[np.isin(side, indices)])
+
+        groups = None if self.groups is None else self.groups[indices]
+        masks = None if self.masks is None else [self.masks[i] for i in indices]
+        images = [self.images[i] for i in indices]
+        return Dataset(images, self.labels[indices], groups, renumbered(self.train), renumbered(self.test), masks)
+
+
+def load(
+    path: PathLike,
+    *,
+    labels: str | None = None,
+    groups: str | None = None,
+    masks: PathLike | None = None,
+    problem: str | None = None,
+) -> Dataset:
     """Load an Outex suite, a folder of Brodatz sheets or a folder of classes, whichever the path holds.
 
     Parameters
     ----------
     path : path
+    labels, groups, masks : optional
+        As in `load_folder`. With any of them, the path is a folder of classes.
+    problem : str, optional
+        As in `load_outex`.
 
     Returns
     -------
     dataset : Dataset
     """
-    folder = Path(path)
-    if (folder / "images").is_dir() and any(folder.glob("*/train.txt")):
-        return load_outex(folder)
-    return load_brodatz(folder) if _find_sheets(folder) else load_folder(folder)
+    folder, is_plain = Path(path), (labels, groups, masks) == (None, None, None)
+    if is_plain and (folder / "images").is_dir() and any(folder.glob("*/train.txt")):
+        return load_outex(folder, "000" if problem is None else problem)
+    if problem is not None:
+        raise ValueError(f"problem is for an Outex suite, without labels, groups or masks, and {path} is not one.")
+    if is_plain and _find_sheets(folder):
+        return load_brodatz(folder)
+    return load_folder(folder, labels=labels, groups=groups, masks=masks)
 
 
-def load_folder(path: PathLike, *, groups: str | None = None) -> Dataset:
-    """Load a folder that has a subfolder for each class.
+def load_folder(
+    path: PathLike, *, labels: str | None = None, groups: str | None = None, masks: PathLike | None = None
+) -> Dataset:
+    """Load a folder that has a subfolder for each class, or the classes in its file names.
 
     Parameters
     ----------
     path : path
-        The folder. A class's images may lie in further subfolders. If any class has several of those, their
-        names are the groups.
+        The folder. If the classes lie within ``train`` and ``test``, those are its fixed split. ``val`` stands in for
+        ``test`` where there is none, and is otherwise on neither side. If most classes keep their images in several
+        further subfolders, those are the groups.
+    labels : str, optional
+        A regular expression that finds an image's class in its file name: the first bracketed part of the match, or
+        else all of it. For ``crazing_12.bmp``, use ``"(.*)_"``.
     groups : str, optional
-        A regular expression that finds an image's group in its path below the class's folder: the first
-        bracketed part of the match, or else all of it. For ``photo3_tile12.png``, use ``"(.*)_tile"``.
+        One that finds an image's group in its path below the class's folder. For ``photo3_tile12.png``, use
+        ``"(.*)_tile"``.
+    masks : path, optional
+        A folder of masks, matched to the images by file stem.
 
     Returns
     -------
     dataset : Dataset
         Its images are paths.
     """
-    paths = find_images(path)
-    if not paths:
-        raise ValueError(f"{path} holds no images. It must have a subfolder of images for each class.")
-    parts = [image.relative_to(path).parts for image in paths]
-    for image, where in zip(paths, parts, strict=True):
-        if len(where) == 1:
-            raise ValueError(f"{image} has no class. Move it into a subfolder of {path}, one for each class.")
-    labels = [where[0] for where in parts]
-    if len(set(labels)) < 2:
-        raise ValueError(f"{path} holds only one class, {labels[0]}. It must have a subfolder of images for each.")
-    if groups is not None:
-        return Dataset(paths, np.array(labels), np.array([_find_group(groups, "/".join(where[1:])) for where in parts]))
-    # An image that lies directly in its class's folder is a group of its own.
-    subfolders = [where[1] if len(where) > 2 else "/".join(where) for where in parts]
-    n_groups = np.unique([label for label, _ in set(zip(labels, subfolders, strict=True))], return_counts=True)[1]
-    is_grouped = any(len(where) > 2 for where in parts) and n_groups.max() > 1
-    return Dataset(paths, np.array(labels), np.array(subfolders) if is_grouped else None)
+    entries = list_classes(Path(path), labels)
+    if any(entry.side for entry in entries) and (strays := [entry.path for entry in entries if not entry.side]):
+        warnings.warn(f"Left out {len(strays)} images that lie beside the split, such as {strays[0]}.", stacklevel=2)
+        entries = [entry for entry in entries if entry.side]
+    paths, classes = [entry.path for entry in entries], [entry.label for entry in entries]
+    if "" in classes:
+        raise ValueError(
+            f"{paths[classes.index('')]} has no class. Move it into a subfolder of {path}, one for each class. If the "
+            "classes are in the file names, give their pattern (labels=, or --class-pattern)."
+        )
+    if len(set(classes)) < 2:
+        raise ValueError(f"{path} holds only one class, {classes[0]}. It must have a subfolder of images for each.")
+    mask_folder = None if masks is None else Path(masks)
+    if len(without_masks(paths, mask_folder)) < len(paths):
+        raise ValueError(f"{masks} lies in {path}, where it would count as a class. Move it out.")
+
+    if groups is None:
+        names = _subfolder_groups(entries)
+    else:
+        names = np.array([find_in_name(groups, "/".join(entry.below), "groups") for entry in entries])
+    train = test = None
+    if entries[0].side:
+        sides = np.array([entry.side for entry in entries])
+        train, test = np.flatnonzero(sides == "train"), np.flatnonzero(sides == ("test" if "test" in sides else "val"))
+    return Dataset(paths, np.array(classes), names, train, test, require_masks(paths, mask_folder))
 
 
-def _find_group(pattern: str, name: str) -> str:
-    try:
-        match = re.search(pattern, name)
-    except re.error as error:
-        raise ValueError(f"groups must be a regular expression, but {pattern!r} is not: {error}.") from error
-    if match is None:
-        raise ValueError(f"groups is {pattern!r}, which does not match {name}.")
-    return match[1 if match.re.groups else 0] or ""
+def _subfolder_groups(entries: list[Entry]) -> Any:
+    """The subfolders within the classes, if they are the rule and not strays. A loose image is a group of its own."""
+    nested = [entry for entry in entries if len(entry.below) > 1]
+    n_subfolders = Counter(label for label, _ in {(entry.label, entry.below[0]) for entry in nested})
+    n_divided = sum(count > 1 for count in n_subfolders.values())
+    if 2 * len(nested) <= len(entries) or 2 * n_divided <= len({entry.label for entry in entries}):
+        return None
+    # Subfolders of one name on the two sides of a ready-made split are not the same.
+    names = (entry.below[0] if len(entry.below) > 1 else f"{entry.label}/{entry.below[0]}" for entry in entries)
+    return np.array(
+        [f"{entry.side}/{name}" if entry.side else name for entry, name in zip(entries, names, strict=True)]
+    )
 
 
 def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) -> Dataset:
@@ -140,6 +191,8 @@ def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) 
     dataset : Dataset
         With the problem's fixed split, and the class numbers as labels.
     """
+    if problem not in (problems := sorted(each.parent.name for each in Path(path).glob("*/train.txt"))):
+        raise ValueError(f"problem must be one of those in {path}, {', '.join(problems) or 'none'}, not {problem!r}.")
     files = {image.stem: image for image in find_images(Path(path, "images"))}
     train, test = (_read_outex_list(Path(path, problem, name), files) for name in ("train.txt", "test.txt"))
     images = [read_image(image) for image, _ in train + test]

@@ -5,21 +5,36 @@ noise may take. It defaults to (0, 255) for uint8, to (0, 1) for floats that lie
 otherwise to the image's own least and greatest value, so that 12-bit data gets 12-bit noise.
 """
 
+import io
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._pixels import round_to
-from ._validation import Array, check_image, check_integer, check_number, check_numbers, finite_range
+from ._engine.pixels import round_to
+from ._shared.types import Array
+from ._shared.validation import check_channels, check_integer, check_number, check_numbers, finite_range
 
-__all__ = ["default_value_range", "gaussian_blur", "gaussian_noise", "random_impulse", "salt_and_pepper"]
+__all__ = [
+    "default_value_range",
+    "gaussian_blur",
+    "gaussian_noise",
+    "jpeg",
+    "motion_blur",
+    "random_impulse",
+    "rescale",
+    "rotate",
+    "salt_and_pepper",
+]
 
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 Range: TypeAlias = tuple[float, float]
 
 _MAX_BLUR = 1000
+_MAX_STREAK = 256
+_SCALES = (1 / 16, 16)
 
 
 def salt_and_pepper(image: ArrayLike, density: float, *, value_range: Range | None = None, rng: Seed = None) -> Array:
@@ -152,13 +167,156 @@ def gaussian_blur(image: ArrayLike, sigma: float, *, channel_axis: int | None = 
     """
     from scipy.ndimage import gaussian_filter
 
-    array = check_image(image) if channel_axis is None else check_numbers(image, "image")
-    sigmas = [check_number(sigma, "sigma", 0, _MAX_BLUR)] * array.ndim
-    if channel_axis is not None:
-        sigmas[check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)] = 0
-    low, high = finite_range(array, "image")
-    blurred = array.astype(np.float64)
-    return round_to(gaussian_filter(blurred, sigmas, output=blurred), array.dtype, low.item(), high.item())
+    sigma = check_number(sigma, "sigma", 0, _MAX_BLUR)
+    return _filter_channels(image, channel_axis, lambda channel: gaussian_filter(channel, sigma, output=channel))
+
+
+def motion_blur(
+    image: ArrayLike, length: float, *, angle: float | None = None, channel_axis: int | None = None, rng: Seed = None
+) -> Array:
+    """Smear the image along a straight streak.
+
+    Parameters
+    ----------
+    image, channel_axis
+        As in `gaussian_blur`.
+    length : float
+        The length of the streak in pixels, up to 256. 1 or less changes nothing.
+    angle : float, optional
+        Its direction in degrees, counter-clockwise from east. By default it is random.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator for that.
+
+    Returns
+    -------
+    blurred : ndarray
+
+    Examples
+    --------
+    >>> motion_blur(np.array([[0, 0, 90, 0, 0]], np.uint8), 3, angle=0)
+    array([[ 0, 30, 30, 30,  0]], dtype=uint8)
+    """
+    from scipy.ndimage import correlate
+
+    half = max(check_number(length, "length", 0, _MAX_STREAK) - 1, 0) / 2
+    degrees = _generator(rng).uniform(0, 180) if angle is None else check_number(angle, "angle", -360, 360)
+    steps, reach = np.linspace(-half, half, math.ceil(2 * half) + 1), math.ceil(half)
+    # Each point of the streak is shared bilinearly among its four pixels.
+    rows, columns = (
+        np.maximum(1 - np.abs(steps[:, None] * component - np.arange(-reach, reach + 1)), 0)
+        for component in (-math.sin(math.radians(degrees)), math.cos(math.radians(degrees)))
+    )
+    weights = rows.T @ columns / len(steps)
+    return _filter_channels(image, channel_axis, lambda channel: correlate(channel, weights))
+
+
+def rotate(image: ArrayLike, angle: float, *, channel_axis: int | None = None) -> Array:
+    """Turn the image bilinearly, and keep the largest central part of its proportions that has no empty corners.
+
+    Parameters
+    ----------
+    image, channel_axis
+        As in `gaussian_blur`.
+    angle : float
+        In degrees, counter-clockwise.
+
+    Returns
+    -------
+    turned : ndarray
+
+    Examples
+    --------
+    >>> rotate(np.zeros((100, 100), np.uint8), 45).shape
+    (71, 71)
+    """
+    from scipy.ndimage import affine_transform
+
+    radians = math.radians(check_number(angle, "angle", -360, 360))
+    cosine, sine = round(math.cos(radians), 12), round(math.sin(radians), 12)
+    turn = np.array([[cosine, sine], [-sine, cosine]])
+
+    def turn_channel(channel: Array) -> Array:
+        spans = np.maximum(np.array(channel.shape) - 1, 1e-9)
+        kept = np.floor(spans * np.min(spans / (np.abs(turn) @ spans)) + 1e-9)
+        shape = tuple(kept.astype(int) + 1)
+        return affine_transform(channel, turn, spans / 2 - turn @ kept / 2, shape, order=1, mode="nearest")
+
+    return _filter_channels(image, channel_axis, turn_channel)
+
+
+def rescale(image: ArrayLike, factor: float, *, channel_axis: int | None = None) -> Array:
+    """Magnify or shrink the image, with a Lanczos filter.
+
+    Parameters
+    ----------
+    image, channel_axis
+        As in `gaussian_blur`.
+    factor : float
+        From 1/16 to 16.
+
+    Returns
+    -------
+    rescaled : ndarray
+
+    Examples
+    --------
+    >>> rescale(np.zeros((100, 50), np.uint8), 0.8).shape
+    (80, 40)
+    """
+    from PIL import Image
+
+    factor = check_number(factor, "factor", *_SCALES)
+
+    def resize(channel: Array) -> Array:
+        height, width = (max(round(side * factor), 1) for side in channel.shape)
+        low, span = channel.min(), np.ptp(channel) or 1  # Pillow has only single precision.
+        picture = Image.fromarray(((channel - low) / span).astype(np.float32))
+        return low + span * np.array(picture.resize((width, height), Image.Resampling.LANCZOS), np.float64)
+
+    return _filter_channels(image, channel_axis, resize)
+
+
+def jpeg(image: ArrayLike, quality: int, *, value_range: Range | None = None) -> Array:
+    """Compress the image as an 8-bit JPEG, and read it back.
+
+    Parameters
+    ----------
+    image : array_like
+        A grey image, or one with its channels last. Three channels are compressed together, as RGB.
+    quality : int
+        From 1 to 100.
+    value_range : (float, float), optional
+        The values that become 0 and 255. See `default_value_range`.
+
+    Returns
+    -------
+    compressed : ndarray
+
+    Examples
+    --------
+    >>> np.unique(jpeg(np.full((16, 16), 128, np.uint8), 10))
+    array([128], dtype=uint8)
+    """
+    from PIL import Image
+
+    (array, (low, high)), quality = _check(image, value_range), check_integer(quality, "quality", 1, 100)
+    channels = check_channels(array, -1 if array.ndim == 3 else None)
+    if array.ndim == 3 and len(channels) != 3:
+        return np.dstack([jpeg(channel, quality, value_range=(low, high)) for channel in channels])
+    step = (high - low) / 255 or 1
+    levels = round_to((array.astype(np.float64) - low) / step, np.dtype(np.uint8), 0, 255)
+    Image.fromarray(levels).save(file := io.BytesIO(), "JPEG", quality=quality)
+    return round_to(low + step * np.array(Image.open(file), np.float64), array.dtype, low, high)
+
+
+def _filter_channels(image: ArrayLike, channel_axis: int | None, function: Callable[[Array], Array]) -> Array:
+    """Apply a function to a float64 copy of each channel, and round the result to the image's dtype and range."""
+    channels = check_channels(image, channel_axis)
+    filtered = []
+    for channel in channels:
+        low, high = finite_range(channel, "image")
+        filtered.append(round_to(function(channel.astype(np.float64)), channel.dtype, low.item(), high.item()))
+    return filtered[0] if channel_axis is None else np.stack(filtered, axis=channel_axis)
 
 
 def default_value_range(image: ArrayLike) -> Range:

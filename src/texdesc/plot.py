@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._descriptors.rambp import adaptive_threshold, bdnd, rambp
-from ._extras import needs_extra
-from ._labels import as_labels
-from ._sources import load_image
-from ._validation import check_image
+from ._shared.extras import needs_extra
+from ._shared.labels import as_labels
+from ._shared.validation import by_position, check_image
+from .descriptors.rambp.functions import adaptive_threshold, bdnd, rambp
+from .io.sources import load_all
 
 with needs_extra("plot", "matplotlib"):
     import matplotlib.pyplot as plt
@@ -36,6 +36,10 @@ _LEVEL_NAMES = {
     "random_impulse": "random impulses, density",
     "gaussian_noise": "Gaussian noise, σ",
     "gaussian_blur": "Gaussian blur, σ",
+    "motion_blur": "motion blur, length",
+    "rotation": "rotation, degrees",
+    "scale": "scale factor",
+    "jpeg": "JPEG quality",
     "snr": "signal-to-noise ratio",
 }
 _MARKERS = "osD^vP<>X*h"
@@ -104,8 +108,9 @@ def accuracy_by_level(results: Any, degradation: str | None = None, *, ax: Axes 
     size = (min(4.5 * len(names) + 1, 15), 4)
     axes = [ax] if ax else plt.subplots(1, len(names), figsize=size, layout="constrained", squeeze=False)[1][0]
     for name, panel in zip(names, axes, strict=True):
-        # Clean images are level 0 of everything but a signal-to-noise ratio.
-        chosen = [row for row in rows if row["degradation"] == name or (row["degradation"] == "none" and name != "snr")]
+        # Clean images are level 0 of everything but a signal-to-noise ratio, a scale and a quality.
+        included = (name,) if name in ("snr", "scale", "jpeg") else (name, "none")
+        chosen = [row for row in rows if row["degradation"] in included]
         figure = _plot_accuracy(chosen, "level", ("descriptor", "k"), _LEVEL_NAMES.get(name, name), panel)
     return figure
 
@@ -230,13 +235,17 @@ def matches(
     columns = min(len(found) + 1, 6)
     rows = len(found) // columns + 1
     figure, axes = plt.subplots(rows, columns, figsize=(1.7 * columns, 2.1 * rows), layout="constrained", squeeze=False)
-    _show(axes[0, 0], load_image(query), "query", cmap="gray")
+    _show(axes[0, 0], _picture(query), "query", cmap="gray")
     for ax, (distance, index) in zip(axes.flat[1:], found, strict=False):
-        name = f"#{index}" if labels is None else _text(labels[index])
-        _show(ax, load_image(images[index]), f"{name}\nχ² = {distance:.3f}", cmap="gray")
+        name = f"#{index}" if labels is None else _text(by_position(labels)[index])
+        _show(ax, _picture(by_position(images)[index]), f"{name}\nχ² = {distance:.3f}", cmap="gray")
     for ax in axes.flat:
         ax.set_axis_off()
     return figure
+
+
+def _picture(source: Any) -> Any:
+    return next(load_all([source], None))[0]
 
 
 def _text(label: Any) -> str:

@@ -1,37 +1,50 @@
-"""scikit-learn estimators. They need the ``sklearn`` extra."""
+"""scikit-learn estimators."""
 
+import copy
+import itertools
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from ._comparison import elect
-from ._extras import needs_extra
-from ._validation import Array, check_integer, refuse_masked
-from .batches import describe_many
-from .features import n_features
-from .matching import retrieve
-
-with needs_extra("sklearn", "scikit-learn"):
-    from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-    from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from ._engine import threads
+from ._shared.types import Array
+from ._shared.validation import by_position, check_integer, refuse_masked
+from .descriptors import Descriptor, Function, as_descriptor
+from .features.batches import describe_many
+from .features.extractor import Extractor
+from .io.sources import load, with_masks
+from .matching.comparison import elect
+from .matching.search import retrieve
 
 __all__ = ["Chi2Classifier", "TextureFeatures"]
+
+_TIE_BREAK = 1e-9  # Of a vote.
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):
     """Turn images into feature vectors, with `texdesc.describe_many`.
 
-    The input is a list or a stack of images, or a list, series or one-column table of paths. Nothing is learnt.
+    The input is a list or a stack of images, or a list, series or one-column table of paths. A descriptor that learns
+    is fitted afresh by `fit`.
 
     Parameters
     ----------
-    descriptor : str, optional
-        The descriptor's name.
+    descriptor : str, Descriptor or callable, optional
+        As in `texdesc.describe`. A search can set a single parameter of it, as ``descriptor__radius``.
     params : dict, optional
-        Its parameters. To search them, list several dicts in the grid.
+        Its parameters.
     cell_size, channel_axis, workers : optional
         As in `texdesc.describe`. The vectors of the cells are joined row by row.
+
+    Attributes
+    ----------
+    descriptor_ : Descriptor
+        The descriptor with its parameters, and with what it has learnt.
+    n_features_out_ : int
 
     Examples
     --------
@@ -42,7 +55,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        descriptor: str = "robust",
+        descriptor: Any = "robust",
         params: dict[str, Any] | None = None,
         *,
         cell_size: int | tuple[int, int] | None = None,
@@ -55,50 +68,80 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         self.channel_axis = channel_axis
         self.workers = workers
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of a descriptor that was given by name go into `params`."""
+        nested = {key.partition("__")[2]: params.pop(key) for key in list(params) if key.startswith("descriptor__")}
+        super().set_params(**params)
+        if nested and isinstance(self.descriptor, Descriptor):
+            self.descriptor = as_descriptor(self.descriptor, **nested)
+        elif nested:
+            self.params = (self.params or {}) | nested
+        return self
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters, and find the number of features."""
-        self.n_features_out_ = n_features(self.descriptor, **self.params or {})
-        if self.cell_size is not None or self.channel_axis is not None:
-            self.n_features_out_ = self._describe(_as_images(X)[:1]).shape[1]
+        """Check the parameters, let the descriptor learn if it does, and find the number of features."""
+        images = self._learn(X, y)
+        is_plain = not any(isinstance(member, Function) for member in self.descriptor_.members)
+        if is_plain and self.cell_size is None and self.channel_axis is None:
+            self._note_shape((len(self.descriptor_.feature_names()),))
+        else:
+            self._note_shape(self._describe(itertools.islice(images, 1)).shape[1:])
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **_fit_params: Any) -> Array:
-        """Describe the images, in one pass, so that `X` may be a generator."""
-        features = self._describe(_as_images(X))
-        self.n_features_out_ = features.shape[1]
-        return features
+        """Describe the images, in one pass if nothing is learnt, so that `X` may be a generator."""
+        features = self._describe(self._learn(X, y))
+        self._note_shape(features.shape[1:])
+        return features.reshape(len(features), self.n_features_out_)
 
     def transform(self, X: Any) -> Array:
         """Describe the images."""
-        return self._describe(_as_images(X))
+        features = self._describe(X)
+        if len(features) and features.shape[1:] != getattr(self, "_shape", features.shape[1:]):
+            raise ValueError(
+                f"X gives features of shape {features.shape[1:]}, but the fitted images gave {self._shape}. "
+                "All must have the same number of channels and cells."
+            )
+        return features.reshape(len(features), np.prod(features.shape[1:]))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the features: ``rambp_0``, ``rambp_1`` and so on."""
+        """Name the features, as `texdesc.feature_names` does. The channel and the cell follow, if there are several."""
         check_is_fitted(self, "n_features_out_")
-        return np.array([f"{self.descriptor}_{i}" for i in range(self.n_features_out_)], object)
+        *cells, length = self._shape
+        names = Extractor(self.descriptor_, None, self.channel_axis).feature_names(length, self._n_channels)
+        if cells:
+            names = [f"{name}_row{row}_column{column}" for row, column in np.ndindex(*cells) for name in names]
+        return np.array(names, object)
+
+    def _learn(self, X: Any, y: Any) -> Any:
+        """Set `descriptor_`, and return the images in a form that can still be read."""
+        self.descriptor_, images = as_descriptor(self.descriptor, **self.params or {}), by_position(X)
+        extractor, self._n_channels = Extractor(self.descriptor_, None, self.channel_axis), None
+        if self.descriptor_.learns:
+            images = list(map(copy.copy, images)) if isinstance(images, Iterator) else images  # It may refill a buffer.
+            with threads.limit(self.workers):
+                self.descriptor_ = extractor.fitted(images, y).descriptor
+        if self.channel_axis is not None:
+            for first, _ in itertools.islice(with_masks(images, None), 1):
+                self._n_channels = extractor.pixels_of(load(first, None, self.channel_axis)).shape[-1]
+                images = itertools.chain([first], images) if isinstance(images, Iterator) else images
+        return images
+
+    def _note_shape(self, shape: tuple[int, ...]) -> None:
+        self._shape, self.n_features_out_ = shape, int(np.prod(shape))
 
     def _describe(self, images: Any) -> Array:
-        options: dict[str, Any] = {
-            "cell_size": self.cell_size,
-            "channel_axis": self.channel_axis,
-            "workers": self.workers,
-        }
-        features = describe_many(images, self.descriptor, **options, **self.params or {})
-        return features.reshape(len(features), np.prod(features.shape[1:]))
+        descriptor = getattr(self, "descriptor_", None) or as_descriptor(self.descriptor, **self.params or {})
+        return describe_many(
+            images, descriptor, cell_size=self.cell_size, channel_axis=self.channel_axis, workers=self.workers
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = False
+        tags.requires_fit = False  # A descriptor that does need it says so itself.
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = tags.input_tags.string = True
         return tags
-
-
-def _as_images(X: Any) -> Any:
-    """The images in a series or a one-column table, which do not iterate as a list does."""
-    array = X.to_numpy() if hasattr(X, "to_numpy") else X
-    is_column = isinstance(array, np.ndarray) and array.dtype.kind in "OU" and array.shape[1:] == (1,)
-    return array[:, 0] if is_column else array
 
 
 class Chi2Classifier(ClassifierMixin, BaseEstimator):
@@ -143,11 +186,13 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[self.targets_[winners]]
 
     def predict_proba(self, X: Any) -> Array:
-        """Give each class its share of the votes."""
+        """Give each class its share of the votes. The winner of a tie gets a billionth more than the others."""
         votes = self._neighbours(X)
         shares = np.zeros((len(votes), len(self.classes_)))
         np.add.at(shares, (np.arange(len(votes))[:, None], self.targets_[votes]), 1)
-        return shares / self.n_neighbors
+        is_tied = (shares == shares.max(axis=1, keepdims=True)).sum(axis=1) > 1
+        shares[is_tied, self.targets_[elect(votes, self.targets_)][is_tied]] += _TIE_BREAK
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def _neighbours(self, X: Any) -> Array:
         check_is_fitted(self)

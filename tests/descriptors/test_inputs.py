@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from skimage.util import img_as_float, img_as_float32, img_as_uint
 
 import texdesc
-from texdesc._pixels import as_pixels
+from texdesc._engine.pixels import as_pixels
 
 LOCAL = {
     "rambp": texdesc.rambp,
@@ -36,8 +36,32 @@ def function(request):
 @pytest.mark.parametrize(
     "dtype", ["i1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g", ">u2", ">i4", ">f8"]
 )
-def test_every_dtype(function, dtype):
+def test_every_dtype_of_8bit_values(function, dtype):
     assert_array_equal(function(IMAGE.astype(dtype)), function(IMAGE))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kernel_dtype"),
+    [
+        ("u2", "u2"),
+        (">u2", "u2"),
+        ("i2", "u2"),
+        ("u4", "u2"),
+        ("i8", "f8"),
+        ("f2", "f4"),
+        (">f4", "f4"),
+        ("f8", "f8"),
+        ("g", "f8"),
+    ],
+)
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "matlab"])
+def test_every_kernel_dtype(name, dtype, kernel_dtype):
+    """These values fit no narrower dtype, and are exact in their own."""
+    gain = 0.25 if np.dtype(dtype).kind == "f" else {"u2": 3.0, "f8": 2.0**20}[kernel_dtype]
+    image = (IMAGE * gain).astype(dtype)
+    assert as_pixels(image).values.dtype == kernel_dtype
+    same = np.equal(FUNCTIONS[name](image), FUNCTIONS[name](IMAGE))
+    assert same.all() if kernel_dtype != "f4" else same.mean() > 0.999  # float32 takes near ties for ties.
 
 
 def test_booleans(function):

@@ -11,9 +11,12 @@ from scipy import ndimage
 from skimage import data
 
 from texdesc import chi2_distance, describe, n_features, noise, restore
-from texdesc._descriptors.robust import Robust, parts
-from texdesc._descriptors.robust.canvas import Canvas
-from texdesc._regions import Region
+from texdesc._engine.boxes import Box
+from texdesc._engine.fields import Part
+from texdesc._engine.statistics import Mean
+from texdesc.descriptors import Robust
+from texdesc.descriptors.robust import measures
+from texdesc.descriptors.robust.canvas import Canvas
 
 IMAGE = samples.GRAVEL[:128, :150]
 SHAPES = st.tuples(st.integers(20, 60), st.integers(20, 140))
@@ -31,40 +34,39 @@ SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:42
 
 def on_canvas(shape):
     image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(np.float32)
-    canvas = Canvas(Region(shape), 1)
-    return image, canvas, canvas.plane(image, canvas.empty())
-
-
-def crop(plane, shape):
-    return plane[8:, 8:][: shape[0], : shape[1]]
+    canvas = Canvas((1, *shape), Box(0, 0, *shape), np.ones((1, *shape), bool))
+    return image, canvas, canvas.fill(image[None], canvas.new_planes(1)[0])
 
 
 @given(SHAPES, st.sampled_from([0.7, 1.5, 4]))
 def test_filters_and_moments_match_naive(shape, sigma):
     image, canvas, plane = on_canvas(shape)
-    smoothed = canvas.smooth(plane, sigma, canvas.empty())
-    assert_allclose(smoothed, ndimage.gaussian_filter(plane, sigma, truncate=3), atol=1e-6)
+    smoothed, combined = canvas.new_planes(2)
     assert_allclose(
-        canvas.combine((plane, smoothed), np.array([2, -3]), canvas.spare), 2 * plane - 3 * smoothed, atol=1e-6
+        canvas.smooth(plane, sigma, smoothed)[0], ndimage.gaussian_filter(plane[0], sigma, truncate=3), atol=1e-6
     )
-    rest = image - crop(smoothed, shape)
-    assert_allclose(canvas.moments(plane, smoothed), [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6)
+    assert_allclose(
+        canvas.combine((plane, smoothed), np.array([[2], [-3]]), combined), 2 * plane - 3 * smoothed, atol=1e-6
+    )
+    rest = image - smoothed[0, 8:, 8:][: shape[0], : shape[1]]
+    moments = Mean.merge([canvas.moments(plane, smoothed)])[:, 0]
+    assert_allclose(moments, [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6)
 
 
 @given(SHAPES)
 def test_measurements_match_naive(shape):
     image, canvas, plane = on_canvas(shape)
-    moments = canvas.moments(plane)
+    typical = measures.Typical.of(Mean.merge([canvas.jet_means(plane)]))
     # Only values within the dead zone of a threshold may differ.
-    assert np.mean(parts.strength(canvas, plane, 1.5, moments)[0] == naive.strength_codes(image, 1.5)) > 0.99
-    assert np.mean(parts.structure(canvas, plane, 1.5, moments)[0] == naive.structure_codes(image, 1.5)) > 0.99
-    assert (
-        np.mean(np.equal(parts.rings(canvas, plane, 2.0, moments)[1:], naive.extended_lbp(image, image, 6, 3)[0]))
-        > 0.995
-    )
+    assert np.mean(measures.strength(canvas, plane, 1.5, typical).maps == naive.strength_codes(image, 1.5)) > 0.99
+    assert np.mean(measures.structure(canvas, plane, 1.5, typical).maps == naive.structure_codes(image, 1.5)) > 0.99
+    rings = np.concatenate(measures.rings(canvas, plane, 2.0, typical).maps[1:])
+    assert np.mean(rings == naive.extended_lbp(image, image, 6, 3)[0]) > 0.995
     gradient, curvature, _ = naive.derivatives(image)
-    assert_allclose(parts.edge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(gradient**2), atol=1e-5)
-    assert_allclose(parts.ridge_directions(canvas, plane, 1.0, moments)[:6], naive.harmonics(curvature), atol=1e-5)
+    for of_curvature, field in ((False, gradient**2), (True, curvature)):
+        sums = np.zeros((1, 1, 1, 14))
+        measures.Directions(canvas, plane, of_curvature).pool(Part("", {}), None, (0, 0, 0, 0, *shape), 0, sums)
+        assert_allclose(measures.harmonic_strengths(sums)[0, 0, 0, :6], naive.harmonics(field), atol=1e-5)
 
 
 def test_stored_vectors_stay_valid():

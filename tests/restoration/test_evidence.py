@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-from texdesc._filters import count_around
+from texdesc._engine.filters import count_around
 from texdesc._kernels import damage
 from texdesc.restoration.evidence import echo
 from texdesc.restoration.foreign import Outlines, mark_flat

@@ -85,7 +85,7 @@ def test_a_texture_is_neither_altered_nor_left_out(name):
     image = TEXTURES[name]
     assert_array_equal(restore(image), image)
     standardised = Scale.of(image).standardise(image)
-    assert repair(standardised, np.ones(image.shape, bool), 1).left_out is None
+    assert repair(standardised, np.ones(image.shape, bool)).left_out is None
 
 
 @pytest.mark.parametrize("name", DAMAGE)

@@ -1,5 +1,6 @@
 """numba kernels: arrays in, arrays out, and no validation.
 
-Most kernels take a *tile* from `windows.extract`: a block of the image with a margin on every side,
-and with rows rounded up to whole vectors, so that no load needs a test for the edge.
+Most kernels work on a *stack* of images of one size, with axes (image, row, column), so that many small images cost
+one call. Their input is *padded*: it has a halo on every side, and its rows are rounded up to whole vectors, so that
+no load needs a test for the edge. docs/vectors.md explains the vectors.
 """

@@ -1,69 +1,144 @@
-"""Histograms and sums over a rectangle, or over the part of it that a mask selects."""
+"""Histograms and sums over the cells of a grid, or over the part of them that a mask selects."""
 
 import numpy as np
 
-from .jit import brief_kernel, kernel
-from .simd import LANES, Array, cast, from_bits, full, load_clipped, scratch, store, total, where
+from .jit import brief_kernel, helper, kernel
+from .simd import LANES, Array, cast, first_lanes, full, load_clipped, scratch, store, store_clipped, total, where
 
-_BATCH = 8 * LANES
+#: The first cell's top and left, the steps down and across to the next cell, and a cell's height and width.
+Grid = tuple[int, ...]
+
+_RUN = 512  # The pixels whose joint codes are computed before they are counted.
+_COPIES = 4  # Counting into several copies of a histogram lets a run of one code go at full speed.
+_SUM_LANES = 16  # Fixed, because the order of a float sum must not depend on the CPU.
+
+
+@helper
+def cell_bounds(grid: Grid, row: int, column: int, height: int, width: int) -> tuple[int, int, int, int]:
+    """The top, bottom, left and right of a cell, clipped to a map of this size."""
+    top, left = grid[0] + row * grid[2], grid[1] + column * grid[3]
+    return max(top, 0), min(top + grid[4], height), max(left, 0), min(left + grid[5], width)
+
+
+@helper
+def _joint_codes(
+    maps: tuple[Array, ...], sizes: Array, mask: Array | None, at: tuple[int, int, int], length: int, out: Array
+) -> None:
+    """Write a run's joint codes to `out`. Masked pixels get the code after the last, and invalid ones the next."""
+    n, y, start = at
+    n_bins = 1
+    for size in sizes:
+        n_bins *= size
+    for x in range(start, start + length, LANES):
+        code = cast(load_clipped(maps[0], (n, y, x)), out)
+        for k in range(1, len(maps)):
+            code = code * sizes[k] + cast(load_clipped(maps[k], (n, y, x)), out)
+        code = where(code < n_bins, code, n_bins + 1)
+        if mask is not None:
+            code = where(load_clipped(mask, (n, y, x)) != 0, code, n_bins)
+        store(out, (0, x - start), code)
 
 
 @kernel
 def count_cells(
     maps: tuple[Array, ...],
-    sizes: tuple[int, ...],
+    sizes: Array,
+    weights: Array | None,
     mask: Array | None,
-    grid: tuple[int, int, int, int],
+    grid: Grid,
     tallies: Array,
     first_bin: int,
     out: Array,
-) -> None:
-    """Write the joint histogram of the maps in each cell to `out[row, column, first_bin:]`.
+) -> bool:
+    """Add the joint histogram of the maps in each cell to `out[image, row, column, first_bin:]`.
 
-    `grid` is the corner and the size of the first cell. `tallies` is zeroed working space: one or four
-    copies of the histogram, with a spare bin for masked pixels. Copies let runs of one code go at full speed.
+    `tallies` is zeroed working space: one or four copies of the histogram, with two spare bins.
+    Returns whether every code was valid.
     """
-    top, left, height, width = grid
-    n_bins, last_copy = tallies.shape[1] - 1, len(tallies) - 1
-    batch = scratch(1, _BATCH, np.uint32)
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            right = left + (column + 1) * width
-            for y in range(top + row * height, top + (row + 1) * height):
-                for start in range(right - width, right, _BATCH):
-                    n = min(_BATCH, right - start)
-                    for x in range(start, start + n, LANES):
-                        code = full(0, batch)
-                        for k in range(len(maps)):
-                            code = code * sizes[k] + cast(load_clipped(maps[k], (y, x)), batch)
-                        if mask is not None:
-                            code = where(load_clipped(mask, (y, x)) != 0, code, n_bins)
-                        store(batch, (0, x - start), code)
-                    for i in range(n // 4):
-                        for k in range(4):
-                            tallies[np.uintp(k & last_copy), batch[0, np.uintp(4 * i + k)]] += 1
-                    for i in range(n - n % 4, n):
-                        tallies[0, batch[0, i]] += 1
-            for copy in range(len(tallies)):
-                for code_bin in range(n_bins):
-                    out[row, column, np.uintp(first_bin + code_bin)] += tallies[copy, code_bin]
-                    tallies[copy, code_bin] = 0
+    n_bins, copy_mask = tallies.shape[1] - 2, len(tallies) - 1
+    codes = scratch(1, _RUN, np.uint32)
+    for n in range(len(out)):
+        for row in range(out.shape[1]):
+            for column in range(out.shape[2]):
+                top, bottom, left, right = cell_bounds(grid, row, column, maps[0].shape[1], maps[0].shape[2])
+                for y in range(top, bottom):
+                    for start in range(left, right, _RUN):
+                        length = min(_RUN, right - start)
+                        _joint_codes(maps, sizes, mask, (n, y, start), length, codes)
+                        if weights is not None:
+                            for i in range(length):
+                                tallies[np.uintp(i & copy_mask), codes[0, i]] += weights[n, y, np.uintp(start + i)]
+                            continue
+                        for i in range(length // _COPIES):
+                            for k in range(_COPIES):
+                                tallies[np.uintp(k & copy_mask), codes[0, np.uintp(_COPIES * i + k)]] += 1
+                        for i in range(length - length % _COPIES, length):
+                            tallies[0, codes[0, i]] += 1
+                histogram = out[n, row, column, first_bin:]
+                for copy in range(len(tallies)):
+                    for code in range(n_bins):
+                        histogram[code] += tallies[copy, code]
+                        tallies[copy, code] = 0
+    for copy in range(len(tallies)):  # noqa: SIM110  (numba has no generators)
+        if tallies[copy, n_bins + 1] != 0:
+            return False
+    return True
+
+
+@helper
+def _sum_box(
+    values: Array, mask: Array | None, n: int, bounds: tuple[int, int, int, int], scale: float, origin: float
+) -> tuple[float, float]:
+    """The sum of `values * scale - origin` over the selected pixels of a box, and their number."""
+    top, bottom, left, right = bounds
+    sums = counts = full(0, np.float64, _SUM_LANES)
+    for y in range(top, bottom):
+        in_row = full(0, sums)
+        for x in range(left, right, _SUM_LANES):
+            counted = first_lanes(right - x, _SUM_LANES)
+            if mask is not None:
+                counted &= load_clipped(mask, (n, y, x), _SUM_LANES) != 0
+                counts += cast(counted, counts)
+            in_row += where(counted, cast(load_clipped(values, (n, y, x), _SUM_LANES), sums) * scale - origin, 0)
+        sums += in_row
+    return total(sums), total(counts) if mask is not None else float(max(bottom - top, 0) * max(right - left, 0))
 
 
 @kernel
-def sum_region(values: Array, mask: Array | None, box: tuple[int, int, int, int], origin: float, scale: float) -> float:
-    """The sum of `values * scale - origin` over the box (top, left, height, width)."""
-    top, left, height, width = box
-    sums = full(0, np.float64)
-    for y in range(top, top + height):
-        in_row = full(0, np.float64)
-        for x in range(left, left + width, LANES):
-            counted = from_bits(~np.uint64(0) >> np.uint64(max(x + LANES - left - width, 0)))
-            if mask is not None:
-                counted &= load_clipped(mask, (y, x)) != 0
-            in_row += where(counted, cast(load_clipped(values, (y, x)), np.float64) * scale - origin, 0)
-        sums += in_row
-    return total(sums)
+def sum_cells(values: Array, mask: Array | None, grid: Grid, position: int, out: Array) -> None:
+    """Add the sum of the values in each cell to `out[image, row, column, position]`."""
+    for n in range(len(out)):
+        for row in range(out.shape[1]):
+            for column in range(out.shape[2]):
+                bounds = cell_bounds(grid, row, column, values.shape[1], values.shape[2])
+                out[n, row, column, position] += _sum_box(values, mask, n, bounds, 1.0, 0.0)[0]
+
+
+@kernel
+def sum_about_origin(values: Array, mask: Array | None, grid: Grid, scale: float, out: Array) -> None:
+    """For each image, write to `out` one selected value of the first cell, the sum of the others less it, and a count.
+
+    Measured from one of the values, the mean of a flat image is exact. All values are times `scale`.
+    """
+    top, bottom, left, right = bounds = cell_bounds(grid, 0, 0, values.shape[1], values.shape[2])
+    for n in range(len(values)):
+        origin = 0.0
+        for i in range(max(bottom - top, 0) * max(right - left, 0)):
+            y, x = top + i // (right - left), left + i % (right - left)
+            origin = values[n, y, x] * scale
+            if mask is None or mask[n, y, x]:
+                break
+        out[0, n] = origin
+        out[1, n], out[2, n] = _sum_box(values, mask, n, bounds, scale, origin)
+
+
+@kernel
+def mark_at_least(values: Array, thresholds: Array, out: Array) -> None:
+    """1 where a value is at least its image's threshold, which has the values' dtype."""
+    for n in range(len(out)):
+        for y in range(out.shape[1]):
+            for x in range(0, out.shape[2], LANES):
+                store_clipped(out, (n, y, x), load_clipped(values, (n, y, x)) >= thresholds[n])
 
 
 @brief_kernel
@@ -72,9 +147,12 @@ def normalise(counts: Array, ends: Array, shares: Array) -> None:
     for row in counts:
         start = 0
         for part in range(len(ends)):
-            histogram, count = row[start : ends[part]], 0.0
-            for i in range(len(histogram)):
-                count += histogram[i]
-            for i in range(len(histogram) if count > 0 else 0):
-                histogram[i] = histogram[i] / count * shares[part]
+            histogram = row[start : ends[part]]
+            sums = full(0, counts, _SUM_LANES)
+            for i in range(0, len(histogram), _SUM_LANES):
+                sums += load_clipped(histogram, i, _SUM_LANES)
+            count = total(sums)
+            if count > 0:
+                for i in range(len(histogram)):
+                    histogram[i] = histogram[i] / count * shares[part]
             start = ends[part]

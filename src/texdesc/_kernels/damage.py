@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import kernel
 from .median import gather_window, sort_nine
 from .simd import (
     LANES,
     Array,
-    Vector,
     absolute,
     any_lane,
     cast,
-    from_bits,
+    first_lanes,
     full,
     load,
     load_clipped,
@@ -27,12 +26,6 @@ from .simd import (
 #: How far `echoes` looks in each direction.
 ECHO_REACH = 7
 _ECHO_LANES = 16
-
-
-@helper
-def _first_lanes(count: int) -> Vector:
-    """A mask of the first `count` lanes, for a count of at least 1."""
-    return from_bits(~np.uint64(0) >> np.uint64(max(LANES - count, 0)))
 
 
 @kernel
@@ -51,7 +44,7 @@ def mark_flat(levels: Array, height: int, width: int, marks: Array) -> None:
     for y in range(levels.shape[0] - height + 1):
         for x in range(0, n_columns, LANES):
             corner = load_clipped(levels, (y, x))
-            is_flat = _first_lanes(n_columns - x)
+            is_flat = first_lanes(n_columns - x)
             row, column = height - 1, width - 1  # The far corner is the likeliest to differ.
             while row >= 0 and any_lane(is_flat):
                 is_flat &= load_clipped(levels, (y + row, x + column)) == corner
@@ -93,7 +86,7 @@ def mean_step(levels: Array, first: Array, second: Array) -> float:
         pairs = steps = full(0, np.uint32)
         for x in range(0, width - 1, LANES):
             here = load_clipped(levels, (y, x))
-            is_first = (load_clipped(first, (y, x)) != 0) & _first_lanes(width - 1 - x)
+            is_first = (load_clipped(first, (y, x)) != 0) & first_lanes(width - 1 - x)
             for at in ((y, x + 1), (y + 1, x)):
                 there = load_clipped(levels, at)
                 is_pair = is_first & (load_clipped(second, at) != 0)
@@ -105,29 +98,29 @@ def mean_step(levels: Array, first: Array, second: Array) -> float:
 
 
 @kernel
-def echoes(tile: Array, rows: Array, columns: Array, signs: Array, sums: Array) -> None:
-    """Add up the signed windows around some pixels, from a tile with a margin of ECHO_REACH + 1."""
+def echoes(padded: Array, rows: Array, columns: Array, signs: Array, sums: Array) -> None:
+    """Add up the signed windows around some pixels, from an image with a halo of ECHO_REACH + 1."""
     for i in range(len(signs)):
         for row in range(2 * ECHO_REACH + 1):
-            window_row = cast(load(tile, (rows[i] + 1 + row, columns[i] + 1), _ECHO_LANES), sums)
+            window_row = cast(load(padded, (rows[i] + 1 + row, columns[i] + 1), _ECHO_LANES), sums)
             store(sums, (row, 0), load(sums, (row, 0), _ECHO_LANES) + window_row * signs[i])
 
 
 @kernel
-def mark_spikes(tile: Array, least: int, n_spreads: int, marks: Array) -> float:
+def mark_spikes(padded: Array, least: int, n_spreads: int, marks: Array) -> float:
     """Mark the levels that lie further from their 3×3 median than `least` plus so many spreads.
 
     The spread is that of the window's middle five values. Returns the sum of the spikes' squared distances.
     """
-    slots = scratch(9, LANES, tile)
+    slots = scratch(9, LANES, padded)
     energy = 0.0
     for y in range(marks.shape[0]):
         for x in range(0, marks.shape[1], LANES):
-            gather_window(tile, y + 1, x + 1, 3, slots)
+            gather_window(padded, y + 1, x + 1, 3, slots)
             sort_nine(slots)
-            distance = absolute(cast(load(tile, (y + 1, x + 1)), np.int16) - cast(load(slots, (4, 0)), np.int16))
+            distance = absolute(cast(load(padded, (y + 1, x + 1)), np.int16) - cast(load(slots, (4, 0)), np.int16))
             spread = cast(load(slots, (6, 0)) - load(slots, (2, 0)), np.int16)
-            is_spike = (distance > least + n_spreads * spread) & _first_lanes(marks.shape[1] - x)
+            is_spike = (distance > least + n_spreads * spread) & first_lanes(marks.shape[1] - x)
             store_clipped(marks, (y, x), is_spike)
             if any_lane(is_spike):
                 size = cast(where(is_spike, distance, 0), np.float32)

@@ -1,49 +1,90 @@
-"""Turning the bits around a ring into a code."""
+"""Turning the bits around a ring into a code.
 
-import numpy as np
+`bits` has a row for each sample, counter-clockwise from east, with a 0 or a 1 for each lane.
+"""
 
 from .jit import helper, kernel
-from .simd import Array, Vector, cast, from_bits, full, minimum, where
+from .simd import LANES, Array, Vector, cast, full, load, minimum, scratch, store, where
 
-DEFAULT, ROR, UNIFORM, NRI_UNIFORM = range(4)
+#: The encodings: the bits as they are, their least rotation, and the uniform codes with and without invariance.
+PATTERN, LEAST_ROTATION, UNIFORM, NRI_UNIFORM = range(4)
 
 
 @helper
-def encode(bits: Array, method: int, like: Array) -> Vector:
-    """The codes, in the dtype of `like`. `bits[i]` holds bit `i` of every lane, as from `to_bits`."""
-    n = len(bits)
-    if method <= ROR:
-        code = full(0, like)
-        for i in range(n):
-            code = where(from_bits(bits[i]), code | (np.uint64(1) << np.uint64(i)), code)
-        if method == ROR:
-            rotated = code
-            for _ in range(n - 1):
-                rotated = (rotated >> 1) | ((rotated & 1) << (n - 1))
-                code = minimum(code, rotated)
-        return code
+def pattern(bits: Array, like: Array) -> Vector:
+    """The bits as a binary number, in the dtype of `like`."""
+    code = full(0, like)
+    for i in range(len(bits) - 1, -1, -1):
+        code = code + code + cast(load(bits, (i, 0)), like)
+    return code
 
-    # A uniform pattern has at most one run of ones.
-    ones = turns_to_run = full(0, np.uint8)
-    one_run = two_runs = np.uint64(0)
-    previous = bits[n - 1]
-    for i in range(n):
-        starts = bits[i] & ~previous
-        two_runs |= one_run & starts
-        one_run |= starts
-        previous = bits[i]
-        ones = where(from_bits(previous), ones + 1, ones)
-        if method == NRI_UNIFORM and i > 0:
-            turns_to_run = where(from_bits(starts), n - i, turns_to_run)
-    if method == UNIFORM:
-        return where(from_bits(two_runs), n + 1, cast(ones, like))
-    code = where(ones == 0, 0, (cast(ones, like) - 1) * n + cast(turns_to_run, like) + 1)
-    return where(from_bits(two_runs), n * (n - 1) + 2, code)
+
+@helper
+def least_rotation(code: Vector, n_bits: int) -> Vector:
+    least = code
+    for _ in range(n_bits - 1):
+        code = (code >> 1) | ((code & 1) << (n_bits - 1))
+        least = minimum(least, code)
+    return least
+
+
+@helper
+def ones_and_changes(bits: Array) -> tuple[Vector, Vector]:
+    """The number of ones, and of changes between 0 and 1 around the ring. A pattern with at most 2 is uniform."""
+    ones = changes = full(0, bits)
+    previous = load(bits, (len(bits) - 1, 0))
+    for i in range(len(bits)):
+        bit = load(bits, (i, 0))
+        ones += bit
+        changes += bit ^ previous
+        previous = bit
+    return ones, changes
+
+
+@helper
+def uniform(bits: Array) -> Vector:
+    """riu2: the number of ones of a uniform pattern, and one more code for all the others."""
+    ones, changes = ones_and_changes(bits)
+    return where(changes > 2, len(bits) + 1, ones)
+
+
+@helper
+def nri_uniform(bits: Array, like: Array) -> Vector:
+    """A code for each length and position of the run of ones, in scikit-image's order."""
+    n_bits = len(bits)
+    ones, changes = ones_and_changes(bits)
+    turns_to_run = full(0, bits)
+    for i in range(1, n_bits):
+        run_starts_here = load(bits, (i, 0)) > load(bits, (i - 1, 0))
+        turns_to_run = where(run_starts_here, n_bits - i, turns_to_run)
+    code = 1 + (cast(ones, like) - 1) * n_bits + cast(turns_to_run, like)
+    return where(changes > 2, n_bits * (n_bits - 1) + 2, where(ones == 0, 0, code))
+
+
+@helper
+def encode(bits: Array, encoding: int, like: Array) -> Vector:
+    """The codes, in the dtype of `like`."""
+    if encoding == UNIFORM:
+        return cast(uniform(bits), like)
+    if encoding == NRI_UNIFORM:
+        return nri_uniform(bits, like)
+    code = pattern(bits, like)
+    return least_rotation(code, len(bits)) if encoding == LEAST_ROTATION else code
 
 
 @kernel
 def look_up(codes: Array, table: Array, out: Array) -> None:
-    """`table[codes]`, without NumPy's conversion of the codes to 64 bits."""
-    for y in range(codes.shape[0]):
-        for x in range(codes.shape[1]):
-            out[y, x] = table[codes[y, x]]
+    """`table[codes]` for flat arrays, without NumPy's conversion of the codes to 64 bits."""
+    for i in range(len(codes)):
+        out[i] = table[codes[i]]
+
+
+@kernel
+def tabulate_uniform(table: Array) -> None:
+    """The riu2 code of each pattern of eight bits."""
+    bits = scratch(8, LANES, table)
+    for start in range(0, 256, LANES):
+        for i in range(8):
+            for lane in range(LANES):
+                bits[i, lane] = (start + lane) >> i & 1
+        store(table, start, uniform(bits))

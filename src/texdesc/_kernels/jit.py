@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-import uuid
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,14 +28,31 @@ def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Callable[...,
     # numba names the cache file after the function, and watches only that function's own source
     # file. With the fingerprint in the name, a change to any helper retires the cached code too.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    dispatcher = numba.njit(function, nogil=nogil, **_OPTIONS)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
-        dispatcher.enable_caching()
-        # numba numbers the files of a function's signatures. Two processes that compile different ones at
-        # once could take the same number, and one signature would then run the other's code for good.
-        files = dispatcher._cache._cache_file
-        files._data_name = lambda _number: f"{files._index_name}.{uuid.uuid4().hex[:12]}.nbc"
+    try:
+        dispatcher = numba.njit(function, nogil=nogil, cache=True, **_OPTIONS)
+        _harden(dispatcher._cache)
+    except (RuntimeError, OSError, AttributeError):  # No folder is writable, or numba's private names have changed.
+        dispatcher = numba.njit(function, nogil=nogil, **_OPTIONS)
     return dispatcher
+
+
+def _harden(cache: Any) -> None:
+    """Make a cache safe from other processes, and its failures harmless."""
+    # numba numbers the files of a function's signatures. Two processes that compile different ones at
+    # once could take the same number, and one signature would then run the other's code for good.
+    files = cache._cache_file
+    numbered_name = files._data_name
+    files._data_name = lambda _number: numbered_name(secrets.randbits(40))
+
+    def forgiving(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            # A full disk, a long path or a damaged file costs only a compilation. Unpickling can raise anything.
+            with contextlib.suppress(Exception):
+                return method(*args)
+
+        return call
+
+    cache.load_overload, cache.save_overload = forgiving(cache.load_overload), forgiving(cache.save_overload)
 
 
 def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -2,36 +2,45 @@
 
 import numpy as np
 
-from .jit import kernel
+from .jit import helper, kernel
 from .median import gather_window, middle_values
-from .simd import LANES, Array, any_lane, from_bits, full, load, scratch, store_clipped, where
+from .simd import LANES, Array, Vector, any_lane, first_lanes, full, load, scratch, store_clipped, where
 from .ties import slack
 
 # Counter-clockwise from east, then the centre.
 _NEIGHBOURS = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1), (0, 0)])
 
 
+@helper
+def _threshold(
+    padded: Array, y: int, x: int, max_side: int, adaptive: bool, networks: Array, tie: float, slots: Array
+) -> Vector:
+    """Grow each window until its median lies strictly between its extremes."""
+    center = threshold = load(padded, (y, x))
+    is_growing = first_lanes(LANES)
+    for side in range(3, max_side + 1, 2):
+        least, greatest = gather_window(padded, y, x, side, slots)
+        least, greatest = least + slack(least, tie), greatest - slack(greatest, tie)
+        median = middle_values(slots, side, networks)[1]
+        center_is_typical = (least < center) & (center < greatest) & adaptive
+        threshold = where(is_growing, where(center_is_typical, center, median), threshold)
+        is_growing &= (median <= least) | (median >= greatest)
+        if not any_lane(is_growing):
+            break
+    return threshold - slack(threshold, tie)
+
+
 @kernel
-def median_pattern(tile: Array, max_side: int, adaptive: bool, networks: Array, tie: float, codes: Array) -> None:
-    """Compare each 3×3 window with its threshold, from a tile with a margin of `max_side // 2`."""
-    margin = max_side // 2
-    slots = scratch(max_side * max_side, LANES, tile)
-    for y in range(codes.shape[0]):
-        for x in range(0, codes.shape[1], LANES):
-            centre = threshold = load(tile, (y + margin, x + margin))
-            growing = ~from_bits(0)
-            for side in range(3, max_side + 1, 2):
-                least, greatest = gather_window(tile, y + margin, x + margin, side, slots)
-                least, greatest = least + slack(least, tie), greatest - slack(greatest, tie)
-                median = middle_values(slots, side, networks)[1]
-                centre_is_typical = (least < centre) & (centre < greatest) & adaptive
-                threshold = where(growing, where(centre_is_typical, centre, median), threshold)
-                growing &= (median <= least) | (median >= greatest)
-                if not any_lane(growing):
-                    break
-            threshold -= slack(threshold, tie)
-            code = full(0, codes)
-            for i in range(9):
-                pixel = load(tile, (y + margin + _NEIGHBOURS[i, 0], x + margin + _NEIGHBOURS[i, 1]))
-                code = where(pixel >= threshold, code | (1 << i), code)
-            store_clipped(codes, (y, x), code)
+def median_pattern(stack: Array, max_side: int, adaptive: bool, networks: Array, tie: float, codes: Array) -> None:
+    """Compare each 3×3 window with its threshold, from a stack with a halo of `max_side // 2`."""
+    halo = max_side // 2
+    slots = scratch(max_side * max_side, LANES, stack)
+    for n in range(len(codes)):
+        for y in range(codes.shape[1]):
+            for x in range(0, codes.shape[2], LANES):
+                threshold = _threshold(stack[n], y + halo, x + halo, max_side, adaptive, networks, tie, slots)
+                code = full(0, codes)
+                for i in range(9):
+                    pixel = load(stack, (n, y + halo + _NEIGHBOURS[i, 0], x + halo + _NEIGHBOURS[i, 1]))
+                    code = where(pixel >= threshold, code | (1 << i), code)
+                store_clipped(codes, (n, y, x), code)

@@ -1,4 +1,4 @@
-"""The median engine. Each *slot* holds one pixel of a whole vector of windows, and a network orders the slots."""
+"""The median engine. Each *slot* is a row of working space that holds one pixel of a whole vector of windows."""
 
 import functools
 import itertools
@@ -53,12 +53,12 @@ def middle_values(slots: Array, side: int, networks: Array) -> tuple[Vector, Vec
 
 
 @helper
-def gather_window(tile: Array, y: int, x: int, side: int, slots: Array) -> tuple[Vector, Vector]:
+def gather_window(padded: Array, y: int, x: int, side: int, slots: Array) -> tuple[Vector, Vector]:
     """Copy the windows centred on the pixels from (y, x) into the slots. Returns their extremes."""
-    least = greatest = load(tile, (y, x))
+    least = greatest = load(padded, (y, x))
     for row in range(side):
         for column in range(side):
-            values = load(tile, (y + row - side // 2, x + column - side // 2))
+            values = load(padded, (y + row - side // 2, x + column - side // 2))
             store(slots, (row * side + column, 0), values)
             least, greatest = minimum(least, values), maximum(greatest, values)
     return least, greatest
@@ -77,18 +77,19 @@ def count_window(marks: Array, y: int, x: int, side: int) -> Vector:
 
 
 @kernel
-def median_filter(tile: Array, side: int, networks: Array, out: Array) -> None:
-    """The median of each window, from a tile with a margin of `side // 2`."""
-    slots = scratch(side * side, LANES, tile)
-    for y in range(out.shape[0]):
-        for x in range(0, out.shape[1], LANES):
-            gather_window(tile, y + side // 2, x + side // 2, side, slots)
-            store_clipped(out, (y, x), middle_values(slots, side, networks)[1])
+def median_filter(stack: Array, side: int, networks: Array, out: Array) -> None:
+    """The median of each window, from a stack with a halo of `side // 2`."""
+    slots = scratch(side * side, LANES, stack)
+    for n in range(len(out)):
+        for y in range(out.shape[1]):
+            for x in range(0, out.shape[2], LANES):
+                gather_window(stack[n], y + side // 2, x + side // 2, side, slots)
+                store_clipped(out, (n, y, x), middle_values(slots, side, networks)[1])
 
 
 @kernel
-def count_filter(tile: Array, side: int, out: Array) -> None:
-    """The sum of each window of zeros and ones, from a tile with a margin of `side // 2`."""
+def count_filter(padded: Array, side: int, out: Array) -> None:
+    """The sum of each window of zeros and ones, from an image with a halo of `side // 2`."""
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], LANES):
-            store_clipped(out, (y, x), count_window(tile, y + side // 2, x + side // 2, side))
+            store_clipped(out, (y, x), count_window(padded, y + side // 2, x + side // 2, side))

@@ -8,11 +8,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import LANES, VectorType, emit_comparison
+from .simd import LANES, REGISTER_BITS, VectorType, emit_comparison
 
 Pairs = list[tuple[int, int]]
-
-_REGISTER_BITS = 512
 
 
 def sorting_network(n: int) -> Pairs:
@@ -44,7 +42,7 @@ def unrolled_selection(n: int, ranks: range) -> Any:
 
     @intrinsic
     def select(_typing: Any, slots: Any) -> Any:
-        vector = VectorType(slots.dtype, _REGISTER_BITS // slots.dtype.bitwidth)
+        vector = VectorType(slots.dtype, REGISTER_BITS // slots.dtype.bitwidth)
         steps_a_slot = LANES // vector.lanes
 
         def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:

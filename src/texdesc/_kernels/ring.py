@@ -42,25 +42,25 @@ def make_ring(n_points: int, radius: float, dtype: np.dtype, n_terms: int = 1) -
             1 + 1j: far_both,
         }
         for k, corner in enumerate(corner for corner in corners if corners[corner]):
-            place = (complex(int(east), int(north)) + corner) * 1j**turns
-            taps[i, k], weights[i, k] = (-round(place.imag), round(place.real)), corners[corner]
+            offset = (complex(int(east), int(north)) + corner) * 1j**turns
+            taps[i, k], weights[i, k] = (-round(offset.imag), round(offset.real)), corners[corner]
     if dtype == np.uint8:
         return Ring(taps, weights, float(unit))
     return Ring(taps, weights * _FLOAT_SCALE, unit * _FLOAT_SCALE)
 
 
 @helper
-def pixels_at(tile: Array, y: int, x: int, ring: Ring) -> Vector:
-    """The pixels from (y, x), in the dtype of the ring's arithmetic."""
-    return cast(load(tile, (y, x)), ring.weights)
+def pixels_at(stack: Array, at: tuple[int, int, int], ring: Ring) -> Vector:
+    """The pixels from `at`, in the dtype of the ring's arithmetic."""
+    return cast(load(stack, at), ring.weights)
 
 
 @helper
-def difference(tile: Array, y: int, x: int, ring: Ring, i: int, centre: Vector) -> Vector:
-    """Sample `i` around each pixel from (y, x), less `centre`, times `ring.unit`."""
-    taps, weights = ring.taps, ring.weights
-    result = (pixels_at(tile, y + taps[i, 0, 0], x + taps[i, 0, 1], ring) - centre) * weights[i, 0]
+def difference(stack: Array, at: tuple[int, int, int], ring: Ring, i: int, center: Vector) -> Vector:
+    """Sample `i` around each pixel from `at`, less `center`, times `ring.unit`."""
+    (n, y, x), taps, weights = at, ring.taps, ring.weights
+    result = (pixels_at(stack, (n, y + taps[i, 0, 0], x + taps[i, 0, 1]), ring) - center) * weights[i, 0]
     if weights[i, 1] != 0:
         for k in range(1, 4):
-            result += (pixels_at(tile, y + taps[i, k, 0], x + taps[i, k, 1], ring) - centre) * weights[i, k]
+            result += (pixels_at(stack, (n, y + taps[i, k, 0], x + taps[i, k, 1]), ring) - center) * weights[i, k]
     return result

@@ -3,7 +3,7 @@
 A vector holds one value for each of a run of pixels, its *lanes*. It takes the arithmetic, comparison
 and bitwise operators, lane by lane, with another vector of its type or with a scalar. Unlike numba's
 scalars, it never widens by itself. LLVM splits a vector into whatever registers the CPU has, and no
-operation is reordered or fused, so the results are the same everywhere.
+operation is reordered, or fused unasked, so the results are the same everywhere.
 """
 
 import functools
@@ -12,14 +12,23 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 
-LANES = 64
+
+def _register_bits() -> int:
+    """The width of the vector registers that numba compiles for. Narrower ones than AVX2's work as half of those."""
+    features = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return 512 if "+avx512bw" in features else 256
+
+
+REGISTER_BITS = _register_bits()
+#: The default number of lanes: bytes fill one register, and 32-bit values four. No result depends on it.
+LANES = REGISTER_BITS // 8
 
 Vector: TypeAlias = Any
 Array: TypeAlias = Any
@@ -188,6 +197,16 @@ def sqrt(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` for floats, rounded once, on every CPU. `b` may be a scalar."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _call(builder, "fma", args[0].type, args[0], _as_vector(context, builder, args[1], b, a), args[2])
+
+    return a(a, b, c), emit
+
+
+@intrinsic
 def where(_typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """As `np.where`. One of the two values may be a scalar."""
     vector = chosen if isinstance(chosen, VectorType) else other
@@ -246,21 +265,18 @@ def is_float(_typing: Any, like: Any) -> Any:
 # Masks and reductions
 
 
-@intrinsic
-def to_bits(_typing: Any, mask: Any) -> Any:
-    """A mask as a `uint64`, with lane 0 in the lowest bit."""
-    return types.uint64(mask), lambda _, builder, __, args: _bits(builder, args[0])
-
-
 @intrinsic(prefer_literal=True)
-def from_bits(_typing: Any, bits: Any, lanes: Any = None) -> Any:
-    """The inverse of `to_bits`."""
+def first_lanes(_typing: Any, count: Any, lanes: Any = None) -> Any:
+    """A mask of the first `count` lanes. The count may exceed them, but not be negative."""
     mask = VectorType(types.boolean, _lanes(lanes))
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.trunc(args[0], ir.IntType(mask.lanes)), context.get_value_type(mask))
+        most = _INT64(mask.lanes)
+        clipped = builder.select(builder.icmp_signed("<", args[0], most), args[0], most)
+        limit = _as_vector(context, builder, clipped, types.intp, VectorType(types.int8, mask.lanes))
+        return builder.icmp_signed("<", limit.type(list(range(mask.lanes))), limit)
 
-    return mask(types.uint64, lanes or types.none), emit
+    return mask(types.intp, lanes or types.none), emit
 
 
 @intrinsic
@@ -364,7 +380,7 @@ def store_chosen(_typing: Any, array: Any, index: Any, vector: Any, mask: Any) -
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, _ = _locate(context, builder, signature, args, vector.lanes)
         values, chosen = args[2:]
-        if "+avx512f" in context.codegen().magic_tuple()[2]:
+        if REGISTER_BITS == 512:
             count = _INT64(0)
             for start in range(0, vector.lanes, 16):  # The most that every such CPU compresses in one step.
                 some, mask = (_slice(builder, whole, start, 16) for whole in (values, chosen))

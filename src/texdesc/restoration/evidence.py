@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.boxes import Box
 from .._kernels import damage
-from .._tiles import Block
-from .._validation import Array
+from .._shared.types import Array
 
 _MOST_SAMPLES = 2048
 _ECHO_OF_NOISE, _ECHO_OF_TEXTURE = 0.03, 0.07
@@ -35,7 +35,7 @@ def echo(levels: Array, suspects: Array, is_bright: Array) -> float:
     signs = np.where(is_bright[rows, columns], 1.0, -1.0)
     reach = damage.ECHO_REACH
     sums = np.zeros((2 * reach + 1, 2 * reach + 2))
-    damage.echoes(Block(0, 0, *levels.shape).tile(levels, reach + 1), rows, columns, signs, sums)
+    damage.echoes(Box(0, 0, *levels.shape).padded(levels, reach + 1), rows, columns, signs, sums)
 
     around = sums[:, :-1].ravel()
     own, others = around[len(around) // 2], np.sort(np.delete(around, len(around) // 2))

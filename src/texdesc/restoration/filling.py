@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._filters import map_patches, smooth
-from .._validation import Array
+from .._engine.filters import map_patches, smooth
+from .._shared.types import Array
 from .evidence import ramp
 from .spectra import keep_above
 
@@ -16,9 +16,9 @@ _DENSITY_SIGMA = 5
 _NOISE_ALLOWANCE = 1.5
 
 
-def fill(image: Array, belief: Array, workers: int | None) -> Array:
+def fill(image: Array, belief: Array) -> Array:
     """Move each pixel towards its interpolation, in proportion to the belief that it is lost."""
-    return map_patches(_fill_patch, image, belief, workers=workers).clip(image.min(), image.max())
+    return map_patches(_fill_patch, image, belief).clip(image.min(), image.max())
 
 
 def blend(original: Array | float, replacement: Array, belief: Array | float) -> Array:

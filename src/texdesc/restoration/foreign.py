@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._filters import count_around, dilate, erode
+from .._engine.filters import count_around, dilate, erode, look_up
 from .._kernels import damage
-from .._kernels.encode import look_up
-from .._validation import Array
+from .._shared.types import Array
 from .evidence import ramp
 from .levels import ALL_LEVELS, TOP, Levels, count_levels
 from .salt_and_pepper import Impulses
@@ -36,6 +35,8 @@ _SIZEABLE = (25, 100)  # The area of a glare.
 _DOMINANT = (2, 4)  # How far beyond the fence a smaller one lies, in ranges of the rest.
 _ABSURD = (1, 2)  # How far a no-data value lies beyond the fence, in ranges of the rest.
 _FEW = (12, 8)  # The outline, in sides of the image. A frame has 4.
+_FLAT_LEVELS = (3, 1)  # The middle levels that have flat areas.
+_IN_LINES = (0.3, 0.6)  # The share of such a level's area that is in whole rows and columns.
 _SPARSE = (0.04, 0.02)  # The outline of far values, for each pixel of the image.
 _BROAD = (1, 2)  # Their area over their outline. A thin stroke has 1/2.
 _IRREGULAR = (0.1, 0.2)  # How much the spacing of lines varies.
@@ -119,7 +120,7 @@ def find_foreign_parts(image: Array, levels: Levels, impulses: Impulses | None, 
     beliefs = _judge_levels(outlines, count_levels(plain, unstruck & ~suspects), extremes)
     if not beliefs.any():
         return None
-    beliefs *= _is_no_pattern(suspects & (beliefs > 0)[plain], outlines, extremes)
+    beliefs *= _is_no_pattern(plain, suspects & (beliefs > 0)[plain], outlines, extremes)
     belief = beliefs.astype(np.float32)[plain] * suspects
     belief *= _leaves_a_body(inside & (belief == 0), ~_thick_parts(belief > 0), is_flat)
     if not belief.any():
@@ -137,7 +138,7 @@ def _without_noise(levels: Array, dark_band: int, bright_band: int, impulses: Im
     if dark_band or bright_band:
         table = ALL_LEVELS.astype(np.uint8)
         table[: dark_band + 1], table[TOP - bright_band :] = 0, TOP
-        look_up(levels, table, levels := np.empty_like(levels))
+        levels = look_up(table, levels)
     if impulses is not None:
         is_lost = impulses.belief > 0
         for level, saturated in zip((0, TOP), impulses.saturated, strict=True):
@@ -186,7 +187,7 @@ def _is_solid(level: int, extreme: Extreme, outlines: Outlines, n_strays: float)
     return matters * ramp((outlines.length[level] + 2 * n_strays) ** 2 / outlines.area[level], *_COMPACT)
 
 
-def _is_no_pattern(marks: Array, outlines: Outlines, extremes: dict[int, Extreme]) -> Array:
+def _is_no_pattern(levels: Array, marks: Array, outlines: Outlines, extremes: dict[int, Extreme]) -> Array:
     """For each level, the belief that its marks lie here and there, as damage does, and not everywhere.
 
     A sensor may have any number of dead lines, so whole rows and columns count as a pattern only if they are regular.
@@ -196,6 +197,10 @@ def _is_no_pattern(marks: Array, outlines: Outlines, extremes: dict[int, Extreme
     # Closing takes the letters out of a caption. But it also makes a fine pattern solid, so they still count a little.
     length = max(_outline_length(_close(shapes, _SQUARE)), _outline_length(shapes) / 3)
     beliefs = np.full(TOP + 1, ramp(length / math.sqrt(marks.size), *_FEW))
+    # Compression and posterising leave flat areas at many levels between the extremes.
+    in_lines = 1 - count_levels(levels, shapes) / np.maximum(outlines.area, 1)
+    is_alone = ramp(int(np.count_nonzero(outlines.area[1:TOP])), *_FLAT_LEVELS)
+    beliefs[1:TOP] *= np.maximum(is_alone, ramp(in_lines[1:TOP], *_IN_LINES))
     for level, extreme in extremes.items():
         if extreme.far is not None:
             are_broad = extreme.is_no_data * ramp(outlines.area[level] / max(outlines.length[level], 1), *_BROAD)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.boxes import read_only
+from .._engine.fields import Codes, Part
 from .._kernels import damage
-from .._pixels import read_only
-from .._regions import Region
-from .._tiles import Block
-from .._validation import Array
+from .._shared.types import Array
 
 TOP = 255
 ALL_LEVELS = np.arange(TOP + 1)
+_HISTOGRAM = Part("levels", {"level": TOP + 1})
 
 _SAMPLE_SIZE = 1024
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -121,6 +121,6 @@ class Levels(NamedTuple):
 
 def count_levels(levels: Array, marks: Array | None = None) -> Array:
     """The histogram of the levels, or of the marked ones."""
-    counts, region = np.zeros((1, 1, TOP + 1)), Region(levels.shape, None if marks is None else marks.view(np.uint8))
-    region.tally((levels,), (TOP + 1,), Block(0, 0, *levels.shape), counts)
-    return counts[0, 0]
+    counts, mask = np.zeros((1, 1, 1, TOP + 1)), None if marks is None else marks.view(np.uint8)[None]
+    Codes(levels[None]).pool(_HISTOGRAM, mask, (0, 0, 0, 0, *levels.shape), 0, counts)
+    return counts[0, 0, 0]

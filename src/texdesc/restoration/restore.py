@@ -3,10 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._pixels import as_pixels, round_to
-from .._validation import Array, check_channels
+from .._engine import threads
+from .._engine.blocks import Block, Source
+from .._engine.pixels import as_pixels, round_to
+from .._shared.types import Array
+from .._shared.validation import check_channels
 from .levels import Scale
-from .repair import remove_salt_and_pepper, repair
+from .overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
+from .repair import remove_salt_and_pepper
 
 
 def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int | None = None) -> Array:
@@ -41,20 +45,28 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
     >>> bool(np.abs(restored.astype(int) - brick()).mean() < 2)
     True
     """
-    channels = [_restore_channel(channel, workers) for channel in check_channels(image, channel_axis)]
+    with threads.limit(workers):
+        channels = [_restore_channel(channel) for channel in check_channels(image, channel_axis)]
     return channels[0] if channel_axis is None else np.stack(channels, axis=channel_axis)
 
 
-def _restore_channel(image: Array, workers: int | None) -> Array:
-    pixels = as_pixels(image, rescale=False, shift=False).values
-    scale = Scale.of(pixels)
-    values = scale.standardise(pixels)
-    repaired, left_out = repair(values, np.ones(image.shape, bool), workers)
-    if repaired is values:
-        return image.copy()
-    if left_out is not None:
-        repaired = np.where(left_out > 0, remove_salt_and_pepper(values, workers), repaired)
-    in_units = scale.offset + scale.gain * repaired.astype(np.float64)
-    restored = round_to(in_units, image.dtype, image.min().item(), image.max().item())
-    np.copyto(restored, image, where=repaired == values)  # Single precision must not touch the other pixels.
+def _restore_channel(image: Array) -> Array:
+    pixels, tie = as_pixels(image, rescale=False, shift=False)
+    blocks = Source.whole(pixels[None], tie).split(BLOCK_SHAPE)
+    overview = Overview(Scale.of(pixels)) if len(blocks) == 1 else Glimpse.merge(list(map(Glimpse.of, blocks)))
+    restored = image.copy()
+
+    def restore_block(block: Block) -> None:
+        values = overview.scale.standardise(block.pixels[0])
+        repaired, left_out = repair_beside(overview.blank_in(block.box), values, np.ones(values.shape, bool))
+        if repaired is values:
+            return
+        if left_out is not None:
+            repaired = np.where(left_out > 0, remove_salt_and_pepper(values), repaired)
+        own = restored[block.box.slices]
+        in_units = overview.scale.offset + overview.scale.gain * repaired.astype(np.float64)
+        rounded = round_to(in_units, image.dtype, own.min().item(), own.max().item())
+        np.copyto(own, rounded, where=repaired != values)  # Single precision must not touch the other pixels.
+
+    threads.run_all(restore_block, blocks)
     return restored

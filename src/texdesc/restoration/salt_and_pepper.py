@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._filters import count_around
+from .._engine.filters import count_around
 from .._kernels import damage
-from .._kernels.windows import CONSTANT
-from .._validation import Array
+from .._kernels.padding import CONSTANT
+from .._shared.types import Array
 from .evidence import independence, ramp
 from .levels import ALL_LEVELS, ISOLATED, TOP, Band, Levels, count_levels
 

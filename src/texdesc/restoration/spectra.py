@@ -6,10 +6,10 @@ import math
 import numpy as np
 from scipy import fft
 
-from .._filters import gaussian_taps, map_patches, smooth
+from .._engine.boxes import round_up
+from .._engine.filters import gaussian_taps, map_patches, smooth
 from .._kernels.planes import WIDTH
-from .._tiles import round_up
-from .._validation import Array
+from .._shared.types import Array
 
 _SPECTRUM_SIGMA = 1.5  # In frequency bins. It steadies the estimate of the power.
 
@@ -41,15 +41,15 @@ def keep_above(patch: Array, noise_power: float) -> Array:
     return np.asarray(fft.irfft2(spectrum, patch.shape, overwrite_x=True))
 
 
-def noise_to_remove(detail_magnitude: float, spread: float) -> float:
+def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
     """The power of the white noise that is worth removing, from the mean magnitude of the image's FINEST_DETAIL."""
     variance = detail_magnitude**2 * math.pi / 2  # That of a Gaussian.
-    return max(variance - (_NEGLIGIBLE_NOISE * spread) ** 2, 0)
+    return np.maximum(variance - (_NEGLIGIBLE_NOISE * spread) ** 2, 0)
 
 
-def remove_white_noise(image: Array, noise_power: float, workers: int | None) -> Array:
+def remove_white_noise(image: Array, noise_power: float) -> Array:
     def denoise(patch: Array) -> Array:
         mean = patch.mean()
         return keep_above(patch - mean, noise_power) + mean
 
-    return map_patches(denoise, image, workers=workers)
+    return map_patches(denoise, image)

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from .._filters import gaussian_taps, map_patches, median_image, smooth
+from .._engine.boxes import Box
+from .._engine.filters import gaussian_taps, map_patches, median_image, smooth
 from .._kernels import damage
-from .._tiles import Block
-from .._validation import Array
+from .._shared.types import Array
 from .evidence import independence, ramp
 from .filling import blend
 from .levels import ALL_LEVELS, TOP, Levels, count_levels
@@ -32,10 +32,10 @@ _UNLIKELY = (0.02, 0.05)  # A pixel that is this unlikely to be an impulse is le
 
 def belief_in_spikes(levels: Levels, inside: Array) -> float:
     """The belief that the image holds enough random impulses to matter."""
-    whole = Block(0, 0, *inside.shape)
-    spikes = whole.empty(np.uint8)
+    whole = Box(0, 0, *inside.shape)
+    spikes = np.empty(inside.shape, np.uint8)
     least_height = min(max(_LEAST_HEIGHT, _LEAST_STEPS * max(levels.step, _widest_gap(levels.histogram))), TOP)
-    energy = damage.mark_spikes(whole.tile(levels.map, 1), least_height, _N_SPREADS, spikes)
+    energy = damage.mark_spikes(whole.padded(levels.map, 1), least_height, _N_SPREADS, spikes)
     if not energy:
         return 0.0
     mean = np.average(ALL_LEVELS, weights=levels.histogram)
@@ -47,7 +47,7 @@ def belief_in_spikes(levels: Levels, inside: Array) -> float:
     median_size = max(int(np.searchsorted(sizes, 0.5)), 1)
     belief *= ramp(math.sqrt(energy / np.count_nonzero(spikes)) / median_size, *_TALL)
     # Dense impulses echo the texture, since on a dark patch they are all bright.
-    allowance = (1 - sizes[TOP // 4]) / 2
+    allowance = 1 - sizes[TOP // 4]
     detail_levels = ((detail + TOP) // 2).astype(np.uint8)
     return belief * independence(detail_levels, spikes.view(bool) & inside, detail > 0, allowance)
 
@@ -59,12 +59,12 @@ def _widest_gap(histogram: Array) -> int:
     return int(np.diff(np.flatnonzero(histogram[first : last + 1])).max(initial=0))
 
 
-def remove_spikes(image: Array, trusted: Array, span: float, workers: int | None) -> Array:
+def remove_spikes(image: Array, trusted: Array, span: float) -> Array:
     """Move each pixel towards its neighbours' prediction, by the probability that it is a random impulse.
 
     Pixels that are not `trusted` were interpolated, and predict nothing.
     """
-    return map_patches(functools.partial(_discount_outliers, span=span), image, trusted, workers=workers)
+    return map_patches(functools.partial(_discount_outliers, span=span), image, trusted)
 
 
 def _discount_outliers(patch: Array, trusted: Array, span: float) -> Array:

@@ -1,0 +1,1 @@
+"""What every descriptor shares: geometry, pixel types, masks, filters, pooling and threads."""

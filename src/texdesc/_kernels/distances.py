@@ -1,0 +1,88 @@
+"""Distances, and the nearest rows by them."""
+
+import numpy as np
+
+from .jit import helper, kernel
+from .simd import Array, Vector, full, load, multiply_add, sqrt, store_clipped
+
+#: The rows of Y that one vector compares with a row of X.
+WIDTH = 16
+#: The bins whose fractions share one division.
+BINS = 4
+
+
+@kernel
+def pack(rows: Array, gains: Array, least: float, takes_roots: bool, out: Array) -> None:
+    """Write the scaled rows to `out[group, bin, lane]`, and fill the rest of it with empty bins."""
+    n_groups, n_bins, lanes = out.shape
+    for row in range(n_groups * lanes):
+        group, lane = np.uintp(row // lanes), np.uintp(row % lanes)
+        n_given = rows.shape[1] if row < len(rows) else 0
+        for i in range(n_given):
+            value = max(rows[row, i] * gains[i], least)
+            out[group, i, lane] = np.sqrt(value) if takes_roots else value
+        for i in range(n_given, n_bins):
+            out[group, np.uintp(i), lane] = max(0.0, least)
+
+
+@helper
+def _two_bins(x: Array, y: Array, row: int, group: int, i: int) -> tuple[Vector, Vector]:
+    """The terms of bins `i` and `i + 1`, as one fraction."""
+    x0, y0 = x[row, np.uintp(i), 0], load(y, (group, i, 0), WIDTH)
+    x1, y1 = x[row, np.uintp(i + 1), 0], load(y, (group, i + 1, 0), WIDTH)
+    gap0, gap1, sum0, sum1 = y0 - x0, y1 - x1, y0 + x0, y1 + x1
+    return gap0 * gap0 * sum1 + gap1 * gap1 * sum0, sum0 * sum1
+
+
+@kernel
+def chi2(x: Array, y: Array, factor: float, first_column: int, out: Array) -> None:
+    """Write the distances between packed rows to `out[:, first_column:]`. `x` has one lane, `y` has WIDTH."""
+    for group in range(len(y)):
+        for row in range(len(x)):
+            sums = full(0, np.float64, WIDTH)
+            for i in range(0, y.shape[1], BINS):
+                # Division is the slow step, so four fractions are put over a common denominator first.
+                above0, below0 = _two_bins(x, y, row, group, i)
+                above1, below1 = _two_bins(x, y, row, group, i + 2)
+                sums += (above0 * below1 + above1 * below0) / (below0 * below1)
+            store_clipped(out, (row, first_column + group * WIDTH), sums * factor)
+
+
+@kernel
+def euclidean(x: Array, y: Array, factor: float, first_column: int, out: Array) -> None:
+    """As `chi2`. It takes the differences themselves, so that equal rows are at exactly 0."""
+    for group in range(len(y)):
+        for row in range(len(x)):
+            even = odd = full(0, np.float64, WIDTH)
+            for i in range(0, y.shape[1], 2):
+                gap0 = load(y, (group, i, 0), WIDTH) - x[row, np.uintp(i), 0]
+                gap1 = load(y, (group, i + 1, 0), WIDTH) - x[row, np.uintp(i + 1), 0]
+                even, odd = multiply_add(gap0, gap0, even), multiply_add(gap1, gap1, odd)
+            store_clipped(out, (row, first_column + group * WIDTH), sqrt(even + odd) * factor)
+
+
+@helper
+def _is_farther(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+    return distance > other_distance or (distance == other_distance and index > other_index)
+
+
+@kernel
+def keep_nearest(candidates: Array, first_index: int, nearest: Array, indices: Array) -> None:
+    """Offer each row of candidate distances to that row's heap, which has its farthest member first."""
+    k = nearest.shape[1]
+    for row in range(len(candidates)):
+        heap, members = nearest[row], indices[row]
+        for column in range(candidates.shape[1]):
+            distance, index = candidates[row, column], first_index + column
+            if not _is_farther(heap[0], members[0], distance, index):
+                continue
+            hole = 0
+            while 2 * hole + 1 < k:
+                child = 2 * hole + 1
+                if child + 1 < k and _is_farther(heap[child + 1], members[child + 1], heap[child], members[child]):
+                    child += 1
+                if not _is_farther(heap[child], members[child], distance, index):
+                    break
+                heap[hole], members[hole] = heap[child], members[child]
+                hole = child
+            heap[hole], members[hole] = distance, index

@@ -1,0 +1,48 @@
+"""The error of a batch in which some images were bad."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+#: What a bad image raises.
+BAD_INPUT = (ValueError, TypeError, OSError)
+
+_MOST_NAMED = 20
+
+
+class BadImagesError(ValueError, TypeError, OSError):
+    """Some images of a batch could not be read or described. The others were finished first.
+
+    It is a `ValueError`, a `TypeError` and an `OSError`, since each image's own error may be any of those.
+
+    Attributes
+    ----------
+    errors : dict
+        The error of each bad image, by its position in the batch.
+    good : ndarray of int
+        The positions of the others.
+    result
+        What the call would have returned for those alone.
+    """
+
+    def __init__(self, errors: Mapping[int, Exception], n_images: int, result: Any) -> None:
+        self.errors, self.result = dict(sorted(errors.items())), result
+        self.good = np.setdiff1d(np.arange(n_images), list(errors))
+        lines = [describe_error(error) for error in self.errors.values()]
+        if len(lines) > 1:
+            more = [f"and {len(lines) - _MOST_NAMED} more."] if len(lines) > _MOST_NAMED else []
+            lines = [f"{len(lines)} of {n_images} images are bad:", *lines[:_MOST_NAMED], *more]
+        super().__init__("\n".join(lines))
+
+    def with_result(self, result: Any) -> "BadImagesError":
+        return BadImagesError(self.errors, len(self.good) + len(self.errors), result)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BadImagesError, (self.errors, len(self.good) + len(self.errors), self.result)
+
+
+def describe_error(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

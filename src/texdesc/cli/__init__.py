@@ -1,0 +1,18 @@
+"""The `texdesc` command: parsing and printing. Subcommands import what they need, so that `--help` answers at once."""
+
+import click
+
+from .. import __version__
+from .galleries import classify, describe, search
+from .reporting import Commands
+from .scoring import demo, evaluate
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Describe, classify and search textures, even in badly degraded images."""
+
+
+for _command in (demo, describe, classify, search, evaluate):
+    main.add_command(_command)

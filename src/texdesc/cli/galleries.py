@@ -1,0 +1,119 @@
+"""The subcommands that make and use galleries."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..io.folders import collect_images, has_masks_beyond, require_masks
+from ..io.writing import check_destination, spare_name, write_lines
+from . import options
+from .reporting import count_bad_files, salvage, shows_progress, tell
+
+if TYPE_CHECKING:
+    from ..models.gallery import Gallery
+
+
+@click.command()
+@options.paths("sources", "PATH...")
+@click.option("-o", "--output", required=True, type=options.OUTPUT, help="The file to write: .npz (a gallery) or .csv.")
+@click.option("--append", is_flag=True, help="Add to the gallery that the .npz already holds, if it exists.")
+@options.one_descriptor
+@options.describing
+def describe(
+    sources: list[Path], output: Path, append: bool, class_pattern: str | None, masks: Path | None, **choices: Any
+) -> None:
+    """Describe image files and folders, and save the features.
+
+    An image's class is the subfolder that it lies in, or else the name of its own folder.
+    """
+    check_destination(output, (".npz",) if append else (".npz", ".csv"))
+    paths, labels = collect_images(sources, class_pattern, masks)
+    if append and output.exists():
+        gallery = _open(output, **choices)
+        salvage(gallery.add, paths, labels, **_batch_options(paths, masks, choices["workers"]))
+    else:
+        gallery = _build(paths, labels, masks, **choices)
+        output = spare_name(output) if count_bad_files() else output
+    gallery.save(output)
+    n_images, n_features = gallery.features.shape
+    tell(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}.")
+
+
+@click.command()
+@click.argument("source", metavar="GALLERY", type=options.EXISTING)
+@options.paths("queries", "QUERY...")
+@click.option("-k", default=1, show_default=True, type=click.IntRange(1), help="The neighbours that vote.")
+@options.one_descriptor
+@options.describing
+def classify(source: Path, queries: list[Path], k: int, masks: Path | None, **choices: Any) -> None:
+    """Classify images by a gallery.
+
+    Prints each query, its class and the distance to its nearest match.
+    GALLERY is a folder with a subfolder for each class, or an .npz from `texdesc describe`.
+    """
+    import numpy as np
+
+    paths = collect_images(queries, None, masks)[0]
+    batch_options = _batch_options(paths, masks, choices["workers"])
+    gallery = _find_gallery(source, paths, masks, **choices)
+    gallery.check_classes()
+    matches, good = salvage(gallery.search, paths, k, **batch_options)
+    distances = (f"{distance:.6f}" for distance in matches.distances[:, 0])
+    write_lines(sys.stdout, zip(np.array(paths, str)[good], gallery.vote(matches), distances, strict=True))
+
+
+@click.command()
+@click.argument("source", metavar="GALLERY", type=options.EXISTING)
+@click.argument("query", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("-k", type=click.IntRange(1), help="The number of matches.  [default: 5]")
+@options.one_descriptor
+@options.describing
+def search(source: Path, query: Path, k: int | None, masks: Path | None, **choices: Any) -> None:
+    """Print the best matches of a query: file, class and distance.
+
+    GALLERY is a folder of images, or an .npz from `texdesc describe`.
+    """
+    batch_options = _batch_options([query], masks, choices["workers"])
+    gallery = _find_gallery(source, [query], masks, **choices)
+    ((distances,), (indices,)), _ = salvage(gallery.search, [query], k, **batch_options)
+    texts = (f"{distance:.6f}" for distance in distances)
+    write_lines(sys.stdout, zip(gallery.paths[indices], gallery.labels[indices], texts, strict=True))
+
+
+def _batch_options(paths: list[Path], masks: Path | None, workers: int | None) -> dict[str, Any]:
+    return {"masks": require_masks(paths, masks), "progress": shows_progress(), "workers": workers}
+
+
+def _build(
+    paths: list[Path],
+    labels: list[str],
+    masks: Path | None,
+    descriptor: str | None,
+    params: dict[str, Any],
+    color: bool,
+    workers: int | None,
+) -> "Gallery":
+    from ..models.gallery import Gallery
+
+    batch_options = _batch_options(paths, masks, workers)
+    return salvage(Gallery.build, paths, labels, descriptor or "robust", params, color=color, **batch_options)[0]
+
+
+def _open(source: Path, descriptor: str | None, params: dict[str, Any], color: bool, **_others: Any) -> "Gallery":
+    from ..io.sources import blaming
+    from ..models.gallery import Gallery
+
+    with blaming(str(source)):
+        (gallery := Gallery.load(source)).check_matches(descriptor, params, color=color)
+    return gallery
+
+
+def _find_gallery(
+    source: Path, queries: list[Path], masks: Path | None, class_pattern: str | None, **choices: Any
+) -> "Gallery":
+    if not source.is_dir():
+        return _open(source, **choices)
+    members, labels = collect_images([source], class_pattern, masks)
+    return _build(members, labels, masks if has_masks_beyond(members, queries, masks) else None, **choices)

@@ -1,0 +1,120 @@
+"""The subcommands that score descriptors."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..io.writing import check_destination, printable, spare_name, write_csv, write_table
+from . import options
+from .reporting import count_bad_files, salvage, shows_progress, tell
+
+_USUAL_DEGRADATIONS = ("none", "salt_and_pepper", "random_impulse", "gaussian_noise", "gaussian_blur")
+_FORMATS = {"descriptor": "", "degradation": "", "level": "g", "k": "d", "accuracy": ".2f", "std": ".2f", "runs": "d"}
+
+
+@click.command()
+@options.many_descriptors
+@options.params
+@options.seed
+def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
+    """Classify brick, grass and gravel under heavy noise."""
+    from .. import datasets, evaluation
+    from ..descriptors.registry import share_parameters
+
+    tell("The first run compiles the kernels, which takes a few seconds.")
+    densities = [0, 0.3, 0.5, 0.7, 0.8]
+    descriptors = share_parameters(names or ("lbp", "mrelbp", "rambp", "robust"), params)
+    conditions = {"salt_and_pepper": densities}
+    table = evaluation.evaluate(datasets.load_demo(), descriptors, conditions, seed=seed, progress=shows_progress())
+    click.echo("Accuracy in % on 96 patches of brick, grass and gravel, trained on 96 clean ones\n")
+    rows = [[name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)] for name in descriptors]
+    write_table(sys.stdout, [["salt and pepper", *(f"{density:.0%}" for density in densities)], *rows])
+
+
+def _parse_degradations(_context: click.Context, _option: click.Parameter, specs: tuple[str, ...]) -> dict[str, Any]:
+    levels: dict[str, Any] = {}
+    for name, _, values in (spec.partition("=") for spec in specs):
+        levels[name] = [*(levels.get(name) or []), *map(options.literal, filter(None, values.split(",")))] or None
+    return levels or dict.fromkeys(_USUAL_DEGRADATIONS)
+
+
+@click.command()
+@click.argument("folder", metavar="DATASET", type=options.FOLDER)
+@options.many_descriptors
+@click.option(
+    "--degradation",
+    "degradations",
+    metavar="NAME[=LEVELS]",
+    multiple=True,
+    callback=_parse_degradations,
+    help=f"{', '.join(_USUAL_DEGRADATIONS)}, motion_blur, rotation, scale, jpeg or snr, as in salt_and_pepper=0.3,0.5. "
+    "Repeat for more.  [default: the first five, at typical levels]",
+)
+@click.option(
+    "-k", default="1", show_default=True, metavar="K[,K...]", type=options.literal, help="The neighbours that vote."
+)
+@click.option("--metric", metavar="NAME", help="chi2, hellinger, euclidean or seuclidean.  [default: the descriptor's]")
+@click.option(
+    "--groups",
+    metavar="REGEX",
+    help="Finds an image's group in its name, as '(.*)_tile' does. No group straddles a split.",
+)
+@click.option("--problem", metavar="NAME", help="The problem of an Outex suite.  [default: 000]")
+@click.option(
+    "--split",
+    metavar="NAME",
+    help="fixed, leave-one-group-out, random or same-image.  [default: the first that applies]",
+)
+@click.option(
+    "--splits", "n_splits", default=10, show_default=True, type=click.IntRange(1), help="The number of random splits."
+)
+@click.option(
+    "--train-size",
+    metavar="NUMBER",
+    type=options.literal,
+    help="The training images of each class in a random split, or their share.  [default: 0.5]",
+)
+@click.option("--repeats", default=1, show_default=True, type=click.IntRange(1), help="The number of noise draws.")
+@options.seed
+@click.option("--per-class", is_flag=True, help="Add a column for the accuracy on each class.")
+@click.option("-o", "--output", type=options.OUTPUT, help="Also write the table to this .csv file.")
+@options.describing
+def evaluate(
+    folder: Path,
+    names: tuple[str, ...],
+    params: dict[str, Any],
+    class_pattern: str | None,
+    groups: str | None,
+    masks: Path | None,
+    problem: str | None,
+    output: Path | None,
+    **choices: Any,
+) -> None:
+    """Score descriptors on a data set, clean and degraded.
+
+    DATASET is a folder with a subfolder for each class (within train and test, if it has a split), an Outex suite, or
+    the Brodatz sheets.
+    """
+    from .. import datasets, evaluation
+    from ..descriptors.registry import share_parameters
+
+    if output is not None:
+        check_destination(output, (".csv",))
+    descriptors = share_parameters(names or ("robust",), params)
+    dataset = datasets.load(folder, labels=class_pattern, groups=groups, masks=masks, problem=problem)
+    table, good = salvage(evaluation.evaluate, dataset, descriptors, progress=shows_progress(), **choices)
+
+    tell(f"{len(dataset.labels[good])} images, {len(set(dataset.labels[good]))} classes, {table[0]['split']} split.")
+    if table[0]["split"] == "random" and dataset.groups is None:
+        tell("If some images are tiles of one photograph, give --groups, or the scores will flatter.")
+    by_class = [{f"class {label}": score for label, score in row.pop("per_class", {}).items()} for row in table]
+    table = [row | scores for row, scores in zip(table, by_class, strict=True)]
+    formats = _FORMATS | dict.fromkeys(by_class[0], ".2f")
+    lines = [[format(row[key], formats[key]) for key in formats] for row in table]
+    write_table(sys.stdout, [list(map(printable, formats)), *lines], n_text_columns=2)
+    if output is not None:
+        output = spare_name(output) if count_bad_files() else output
+        write_csv(output, [list(table[0]), *(row.values() for row in table)])
+        tell(f"Wrote the table to {output}.")

@@ -1,0 +1,9 @@
+"""Images too large for memory, as lazy Dask arrays. This needs the ``dask`` extra."""
+
+from .._shared.extras import needs_extra
+
+with needs_extra("dask", "dask[array]"):
+    from .files import from_file
+    from .functions import describe, map_codes
+
+__all__ = ["describe", "from_file", "map_codes"]

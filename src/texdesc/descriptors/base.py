@@ -1,0 +1,264 @@
+"""What a descriptor must say about itself. The engine then gives it masks, cells, colour, batches and Dask."""
+
+import copy
+import functools
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .._engine.blocks import BLOCK_SHAPE, Block, Source
+from .._engine.fields import Field, Part
+from .._engine.masks import bounding_box, mirror_outside
+from .._engine.pixels import Contents, Pixels, as_pixels
+from .._engine.plan import Plan, Survey
+from .._shared.labels import as_labels
+from .._shared.types import Array, PathLike
+
+if TYPE_CHECKING:
+    from .composite import Joined
+
+
+@dataclass
+class Descriptor:
+    """A descriptor with its parameters, and with what it has learnt, if anything.
+
+    A subclass is a dataclass whose fields are its parameters. They are kept as given, and attributes that `learn`
+    sets end in an underscore. :doc:`/extending` shows how to write one.
+
+    Attributes
+    ----------
+    name : str
+    metric : {"chi2", "hellinger", "euclidean", "seuclidean"}
+        How its vectors are compared.
+    revision : int
+        It goes up whenever a release changes the vectors of ordinary images, so that old and new never mix.
+    halo : int
+        How far from a pixel its fields and surveys look.
+    learns : bool
+        Whether it must be fitted.
+    isolates_cells : bool
+        Whether each cell is described as an image of its own, and not pooled from the whole image's fields.
+    block_shape : (int, int)
+        The largest block that it takes.
+    nanoseconds_a_pixel : float
+        Roughly what it costs, which decides when threads pay.
+    """
+
+    # Without annotations, these are no fields of the dataclass.
+    name = ""
+    metric = "chi2"
+    revision = 1
+    learns = False
+    isolates_cells = False
+    block_shape = BLOCK_SHAPE
+    nanoseconds_a_pixel = 10.0
+
+    # What a subclass says
+
+    @property
+    def halo(self) -> int:
+        return 0
+
+    def check(self) -> None:
+        """Raise an error if a parameter is wrong."""
+
+    def parts(self) -> list[Part]:
+        """List the parts of the sums, in the order of the fields."""
+        raise NotImplementedError(f"{type(self).__name__} must define parts and fields.")
+
+    def parts_given(self, known: dict[str, Any]) -> list[Part] | None:
+        """List other parts, if their sizes depend on what the surveys found."""
+        return None
+
+    def surveys(self) -> Sequence[Survey]:
+        """List the passes over the whole image that come first.
+
+        Each is a function from a block to its shares of some statistics, by name. Later passes find the merged
+        statistics in `block.known`.
+        """
+        return ()
+
+    def fields(self, block: Block) -> Iterable[Field]:
+        """Give a block's `Codes` or `Values` for each part."""
+        raise NotImplementedError(f"{type(self).__name__} must define parts and fields.")
+
+    def features(self, sums: Array, known: dict[str, Any]) -> Array:
+        """Turn sums into features, on the last axis. By default each part is normalised, and all sum to 1."""
+        return self.plan.layout.normalised(sums)
+
+    def feature_names(self) -> list[str]:
+        """Name each feature. By default the names are those of the parts and their bins."""
+        return name_bins(self.name, self.parts())
+
+    def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
+        """Learn from grey images, each with its mask or None, and from their labels if there are any."""
+
+    def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
+        """Convert an image for the blocks. By default its gain and offset may change, which keeps it narrow."""
+        return as_pixels(image, whole=whole)
+
+    def repair_colour(self, rgb: Array) -> Array:
+        """Prepare a colour file's pixels, before they are made grey."""
+        return rgb
+
+    # What every descriptor then has
+
+    def fit(self, images: Iterable[Any], labels: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
+        """Learn from training images, if this descriptor learns.
+
+        Parameters
+        ----------
+        images : iterable of array_like or path
+            Grey images, or ones with the channels last. Each channel then counts as an image.
+        labels : sequence, optional
+            The class of each.
+        masks : iterable of array_like, path or None, optional
+            The region to learn from in each.
+        """
+        from ..io.sources import load_all
+
+        if self.learns:
+            samples = list(load_all(images, masks))
+            if not samples:
+                raise ValueError("images is empty, so there is nothing to learn from.")
+            n_channels = [np.atleast_3d(image).shape[-1] for image, _ in samples]
+            classes = None if labels is None else as_labels(labels, "labels", len(samples)).repeat(n_channels)
+            channels = ((each, mask) for image, mask in samples for each in np.moveaxis(np.atleast_3d(image), -1, 0))
+            self.learn(channels, classes)
+        return self
+
+    @property
+    def learnt(self) -> dict[str, Any]:
+        """What it has learnt, by attribute."""
+        return {key: value for key, value in vars(self).items() if key.endswith("_")}
+
+    def check_fitted(self) -> None:
+        if self.learns and not self.learnt:
+            raise ValueError(
+                f"{self.name!r} learns from training images, and must be fitted first. Pass "
+                f"texdesc.descriptors.{type(self).__name__}().fit(images, labels) in place of its name, "
+                "or use TextureFeatures, evaluate or a Gallery, which fit it."
+            )
+
+    def save(self, path: PathLike) -> None:
+        """Write the descriptor and what it has learnt to an ``.npz`` file, for `texdesc.load_model`."""
+        from ..io.archives import write_archive
+        from .storage import to_arrays
+
+        self.check_fitted()
+        write_archive(path, "descriptor", to_arrays(self))
+
+    @property
+    def members(self) -> list["Descriptor"]:
+        """The descriptors that it joins: itself alone, unless it is `Joined`."""
+        return [self]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every parameter in one spelling, so that descriptors that compute the same have equal `params`."""
+        return self.get_params()
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the parameters as they were given, as scikit-learn expects."""
+        return {key: getattr(self, key) for key in parameter_names(type(self))}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters, and forget what was learnt."""
+        check_parameter_names(self.name, params, self.get_params())
+        for key in self.learnt:
+            delattr(self, key)
+        for key, value in params.items():
+            setattr(self, key, value)
+        self.check()
+        return self
+
+    def unfitted(self) -> Self:
+        """Make a copy that has learnt nothing."""
+        return copy.copy(self).set_params()
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        self.check()
+        return Plan(self)
+
+    def source_of(self, image: Array, mask: Array | None = None) -> Source:
+        """A whole grey image as blocks are cut from it, or the bounding box of its mask."""
+        if mask is not None:
+            box = bounding_box(mask).slices
+            image, mask = image[box], mask[box]
+        return self.source_within(image, mask, bordered=mask is None)
+
+    def source_within(self, image: Array, mask: Array | None, *, bordered: bool = False) -> Source:
+        """All of a grey image as blocks are cut from it, mirrored outside its mask."""
+        if mask is None or mask.all():
+            pixels, tie = self.as_pixels(image)
+            return Source.whole(pixels[None], tie, bordered=bordered)
+        pixels, tie = self.as_pixels(mirror_outside(image, mask))
+        return Source.whole(pixels[None], tie, np.ascontiguousarray(mask).view(np.uint8)[None])
+
+    def sample(
+        self, image: Array, mask: Array | None, vectors: Callable[[Block], Array], count: int, rng: np.random.Generator
+    ) -> Array:
+        """About `count` columns of `vectors(block)`, which has one for each pixel, from pixels that would count."""
+        source = self.source_of(image, mask)
+        if mask is None:
+            self.plan.check_interior(image.shape)
+        blocks = self.plan.surveyed_blocks(source)
+        candidates = [np.flatnonzero(block.counted(self.plan.border)) for block in blocks]
+        share = min(count / sum(map(len, candidates)), 1)
+        chosen = [rng.choice(each, math.ceil(share * len(each)), replace=False) for each in candidates]
+        return np.concatenate([vectors(block)[:, each] for block, each in zip(blocks, chosen, strict=True)], axis=1)
+
+    def __post_init__(self) -> None:
+        self.check()
+
+    def __add__(self, other: Any) -> "Joined":
+        from .composite import Joined
+
+        return Joined([self, other])
+
+    def __setattr__(self, key: str, value: Any) -> None:
+        # Whatever was derived from the old value goes with it.
+        for derived in _cached_names(type(self)):
+            self.__dict__.pop(derived, None)
+        object.__setattr__(self, key, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in _cached_names(type(self))}
+
+
+def _cached_names(kind: type) -> list[str]:
+    return [
+        key for each in kind.__mro__ for key, value in vars(each).items() if type(value) is functools.cached_property
+    ]
+
+
+def parameter_names(kind: type) -> list[str]:
+    return list(inspect.signature(kind).parameters)
+
+
+def check_parameter_names(name: str, params: Iterable[str], known: Iterable[str]) -> None:
+    for key in params:
+        if key not in known:
+            raise TypeError(f"The descriptor {name!r} has no parameter {key!r}. It takes {', '.join(known) or 'none'}.")
+
+
+def name_bins(prefix: str, parts: Iterable[Part]) -> list[str]:
+    """A name for each bin, such as ``clbp_r1_sign3_magnitude4_center1``."""
+    parts, names = list(parts), []
+    for part, part_name in zip(parts, distinct(part.name for part in parts), strict=True):
+        start = "_".join(filter(None, (prefix, part_name)))
+        bins = itertools.product(*([f"{axis}{code}" for code in range(size)] for axis, size in part.axes.items()))
+        names += ["_".join((start, *codes)) for codes in bins]
+    return names
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with `_2`, `_3` and so on after the repeats."""
+    names = list(names)
+    return [f"{name}_{n + 1}" if (n := names[:i].count(name)) else name for i, name in enumerate(names)]

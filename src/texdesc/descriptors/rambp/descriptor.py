@@ -1,0 +1,184 @@
+"""RAMBP's three stages, and its two variants."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..._engine.blocks import Block, assemble
+from ..._engine.boxes import Box, round_up, split
+from ..._engine.fields import Codes, Part
+from ..._engine.pixels import Contents, Pixels, as_pixels
+from ..._kernels import bdnd
+from ..._kernels.median import median_networks
+from ..._kernels.padding import EDGE, SYMMETRIC
+from ..._kernels.rambp import compare_patches, patch_medians
+from ..._kernels.simd import LANES
+from ..._shared.types import Array
+from ..._shared.validation import MAX_MEDIAN_WINDOW, MAX_RADIUS, MAX_WINDOW, check_choice, check_integer, check_window
+from ..base import Descriptor
+
+# Each stage works through a block in boxes that fit the cache.
+BOX_SHAPE, _SORTED_BOX_SHAPE = (256, 512), (128, 128)
+_NANOSECONDS_8BIT, _NANOSECONDS_DEEP, PATCH_NANOSECONDS = 12, 50, 4  # For each pixel.
+
+
+class Variant(NamedTuple):
+    rules: bdnd.Rules
+    border: int = SYMMETRIC
+    sees_zeros_outside: bool = False  # As a neighbour's median.
+    fixed_ring: Array | None = None
+
+
+_VARIANTS = {
+    "paper": Variant(bdnd.Rules()),
+    "matlab": Variant(
+        bdnd.Rules(*[False] * len(bdnd.Rules._fields)),
+        border=EDGE,
+        sees_zeros_outside=True,
+        # W, SW, S, SE, E, NE, N, NW, on a square.
+        fixed_ring=7 * np.array([[(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)]], np.intp),
+    ),
+}
+
+
+@dataclass
+class RAMBP(Descriptor):
+    """The histogram of the robust adaptive median binary pattern.
+
+    Parameters
+    ----------
+    window, max_window, radius, variant : optional
+        As in `texdesc.rambp`.
+    """
+
+    window: int = 21
+    max_window: int = 5
+    radius: int | None = None
+    variant: str = "paper"
+
+    name = "rambp"
+    block_shape = (2048, 2048)  # Large, since the wide halo is classified again for each block.
+    nanoseconds_a_pixel = 16.0
+
+    def check(self) -> None:
+        check_window(self.window, "window", MAX_WINDOW)
+        check_window(self.max_window, "max_window", MAX_MEDIAN_WINDOW)
+        if self.radius is not None:
+            check_integer(self.radius, "radius", 1, MAX_RADIUS)
+        has_default_windows = (self.window, self.max_window, self.radius) == (21, 5, None)
+        if (
+            _VARIANTS[check_choice(self.variant, "variant", _VARIANTS)].fixed_ring is not None
+            and not has_default_windows
+        ):
+            raise ValueError(
+                f'variant="{self.variant}" has window=21, max_window=5 and no radius. Use variant="paper" for others.'
+            )
+
+    @functools.cached_property
+    def _variant(self) -> Variant:
+        return _VARIANTS[self.variant]
+
+    @functools.cached_property
+    def rings(self) -> Array:
+        """The offsets of the eight neighbours, for each window size or for all."""
+        if self._variant.fixed_ring is not None:
+            return self._variant.fixed_ring
+        radii = [self.radius] if self.radius else self.max_window + np.arange(1, self.max_window + 1, 2)
+        angles = np.arange(8) * np.pi / 4
+        return np.rint(np.multiply.outer(radii, np.stack([-np.sin(angles), np.cos(angles)], axis=1))).astype(np.intp)
+
+    @functools.cached_property
+    def ring_reach(self) -> int:
+        return int(self.rings.max())
+
+    @property
+    def halo(self) -> int:
+        return self.ring_reach + int(self.max_window) // 2 + int(self.window) // 2
+
+    def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
+        return as_pixels(image, shift=self._variant.rules.trusts_zero, whole=whole)
+
+    def parts(self) -> list[Part]:
+        return [Part("", {"code": 256})]
+
+    def fields(self, block: Block) -> Iterator[Codes]:
+        yield Codes(*self.code_maps(block))
+
+    def code_maps(self, block: Block) -> tuple[Array]:
+        grown = block.grown(self.halo)
+        own = block.box.relative_to(grown.box)
+        maps = [self.codes(image, block.tie, own) for image in grown.pixels]
+        return (maps[0][None] if len(maps) == 1 else np.stack(maps),)
+
+    def codes(self, image: Array, tie: float, own: Box) -> Array:
+        """The codes of a box of the image."""
+        # Where the edge is replicated, the copies are classified too, as far as a patch reaches.
+        rim = int(self.max_window) // 2 if self._variant.border == EDGE else 0
+        height, width = image.shape
+        values = Box(0, 0, height, width).grown(rim).copy_from(image, EDGE) if rim else image
+        clean, dtype = self.classify(values, tie), np.promote_types(values.dtype, np.float32)
+
+        def compute(box: Box) -> tuple[Array]:
+            top, left, rows, columns = Box(own.top + box.top, own.left + box.left, *box[2:]).grown(self.ring_reach)
+            patches = self.patches(values, clean, Box(top + rim, left + rim, rows, columns), dtype)
+            if self._variant.sees_zeros_outside:
+                medians = patches[0]
+                medians[: max(-top, 0)] = medians[height - top :] = 0
+                medians[:, : max(-left, 0)] = medians[:, width - left :] = 0
+            return (self.compare(patches, box, tie),)
+
+        # With its halo, a box is a whole number of vectors wide.
+        box_shape = (BOX_SHAPE[0], BOX_SHAPE[1] + -2 * self.ring_reach % LANES)
+        return assemble(compute, split(Box(0, 0, *own[2:]), box_shape), PATCH_NANOSECONDS)[0]
+
+    def classify(self, image: Array, tie: float) -> Array:
+        """Stage 1, as a uint8 map that is 1 where clean."""
+        side, halo, (rules, border, *_) = int(self.window), int(self.window) // 2, self._variant
+        is_8bit = image.dtype == np.uint8
+
+        def compute(box: Box) -> tuple[Array]:
+            padded, clean = box.padded(image, halo, border), np.empty((box.height, round_up(box.width)), np.uint8)
+            if is_8bit:
+                bdnd.classify_8bit(padded, side, rules, box.width, clean)
+            else:
+                to_sort = box.rounded_up(bdnd.GROUP_ROWS, bdnd.GROUP_COLUMNS).grown(halo).copy_from(image, border)
+                # NumPy's stable sort of uint16 is a radix sort.
+                ranking = to_sort.argsort(axis=None, kind="stable" if image.dtype == np.uint16 else None)
+                bdnd.classify_deep(to_sort, ranking, side, tie, rules, clean)
+            bdnd.rescue_in_3x3(padded, halo, tie, rules, clean)
+            return (clean[:, : box.width],)
+
+        cost, box_shape = (_NANOSECONDS_8BIT, BOX_SHAPE) if is_8bit else (_NANOSECONDS_DEEP, _SORTED_BOX_SHAPE)
+        return assemble(compute, split(Box(0, 0, *image.shape), box_shape), cost)[0]
+
+    def patches(self, image: Array, clean: Array, box: Box, dtype: DTypeLike) -> tuple[Array, Array, Array]:
+        """Stage 2: the patch medians, thresholds and window sizes of a box, with spare columns for whole vectors."""
+        shape, side = (box.height, box.width + LANES), int(self.max_window)
+        out = np.empty(shape, dtype), np.empty(shape, dtype), np.empty(shape, np.uint8)
+        padded = box.padded(image, side // 2), box.padded(clean, side // 2)
+        patch_medians(*padded, side, median_networks(side), self._variant.rules, out)
+        return out
+
+    def compare(self, patches: tuple[Array, Array, Array], box: Box, tie: float) -> Array:
+        """Stage 3: the codes of a box, from the patches of the box grown by the rings' reach."""
+        codes = np.empty(box[2:], np.uint8)
+        compare_patches(patches, self.ring_reach, self.rings, tie, self._variant.rules, codes)
+        return codes
+
+
+class Classification(RAMBP):
+    """The first stage alone."""
+
+    @property
+    def halo(self) -> int:
+        return int(self.window) // 2
+
+    def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
+        return as_pixels(image, whole=whole)
+
+    def codes(self, image: Array, tie: float, own: Box) -> Array:
+        return own.crop(self.classify(image, tie)).view(bool)

@@ -1,0 +1,5 @@
+"""The robust descriptor."""
+
+from .descriptor import Robust
+
+__all__ = ["Robust"]

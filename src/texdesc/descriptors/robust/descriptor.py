@@ -1,0 +1,206 @@
+"""The robust descriptor: repair, denoise, balance the scales, then count rotation-invariant structure."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..._engine.blocks import Block
+from ..._engine.fields import Field, Part
+from ..._engine.pixels import Contents, Pixels, as_pixels
+from ..._engine.plan import Layout, Survey
+from ..._engine.statistics import Statistic
+from ..._shared.types import Array
+from ...restoration.levels import Scale
+from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
+from ...restoration.repair import Repaired, counted_pixels
+from ...restoration.restore import restore
+from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
+from ..base import Descriptor, name_bins
+from .canvas import REACH, Canvas
+from .measures import FLAT, HARMONIC_SUMS, MEASURES, Typical, harmonic_strengths
+
+_BAND_SIGMAS = (1.0, 2.0, 4.0)  # With the image itself, these bound the three bands.
+
+
+class Measurement(NamedTuple):
+    measure: str
+    copy: str  # "plain", which has only the sigmas of the bands, or "balanced".
+    sigma: float
+    weight: float
+
+    @property
+    def plane(self) -> str:
+        return f"{self.copy}{self.sigma:g}"
+
+
+class Restored(NamedTuple):
+    """A block and its halo, as far as they have been restored."""
+
+    canvas: Canvas
+    images: Array
+
+
+@dataclasses.dataclass
+class Robust(Descriptor):
+    """The default descriptor, which withstands rotation, damage, noise and blur together. See :doc:`/robust`."""
+
+    name = "robust"
+    isolates_cells = True
+    block_shape = BLOCK_SHAPE
+    nanoseconds_a_pixel = 30.0
+
+    measurements: ClassVar[tuple[Measurement, ...]] = (
+        Measurement("rings", copy="plain", sigma=2.0, weight=1),
+        Measurement("ridges", copy="plain", sigma=2.0, weight=4),
+        Measurement("strength", copy="plain", sigma=4.0, weight=1),
+        Measurement("ridges", copy="plain", sigma=4.0, weight=1),
+        Measurement("structure", copy="balanced", sigma=1.0, weight=2),
+        Measurement("strength", copy="balanced", sigma=1.5, weight=3),
+        Measurement("rings", copy="balanced", sigma=1.5, weight=1),
+        Measurement("edges", copy="balanced", sigma=1.5, weight=2),
+        Measurement("strength", copy="balanced", sigma=3.0, weight=2),
+    )
+
+    # The stages
+
+    def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
+        return repair_beside(blank, image, inside)
+
+    def repair_colour(self, rgb: Array) -> Array:
+        # Impulses strike each channel, and in the grey mixture they could no longer be told.
+        return restore(rgb, channel_axis=-1)
+
+    def denoise(self, image: Array, noise_power: float) -> Array:
+        return remove_white_noise(image, noise_power)
+
+    def balancing_factors(self, band_powers: Array) -> Array:
+        """The factors of the four scales that add up the bands between them, each at the same contrast.
+
+        Blur weakens each band by its own factor and does little else, so this undoes it.
+        """
+        contrasts = np.sqrt(band_powers)
+        gains = 1 / (contrasts + FLAT * contrasts.max(axis=0) + 1e-6)
+        # A band is the finer scale less the coarser.
+        factors = np.zeros((len(gains) + 1, gains.shape[1]))
+        factors[:-1] += gains
+        factors[1:] -= gains
+        return factors
+
+    # A block's planes, each made from the one before
+
+    def _restored(self, block: Block) -> Restored:
+        def repair() -> Restored:
+            grown = block.grown(self.halo)
+            inside = grown.counted()
+            images = np.empty(inside.shape, np.float32)
+            for n, pixels in enumerate(grown.pixels):
+                overview = block.known.get("overview") or Overview(Scale.of(pixels))
+                values = overview.scale.standardise(pixels)
+                images[n], left_out = self.repair(overview.blank_in(grown.box), values, inside[n])
+                if left_out is not None:
+                    inside[n] = counted_pixels(inside[n], left_out)
+            own = block.box.relative_to(grown.box)
+            return Restored(Canvas(images.shape, own, own.crop(inside)), images)
+
+        return block.remember("restored", repair, lasting=True)
+
+    def _workspace(self, block: Block) -> Array:
+        return block.remember("workspace", lambda: self._restored(block).canvas.new_planes(len(_BAND_SIGMAS) + 3))
+
+    def _denoised(self, block: Block) -> Restored:
+        def denoise() -> Restored:
+            restored = self._restored(block)
+            (mean, _, power), (_, detail, _) = block.known["image"], block.known["detail"]
+            noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0)))
+            for n in np.flatnonzero(noise_powers):  # In place, since no later pass needs the noisy image.
+                restored.images[n] = self.denoise(restored.images[n], float(noise_powers[n]))
+            return restored
+
+        return block.remember("denoised", denoise, lasting=True)
+
+    def _scales(self, block: Block) -> tuple[Array, ...]:
+        def smooth() -> tuple[Array, ...]:
+            (canvas, images), workspace = self._denoised(block), self._workspace(block)
+            plane = canvas.fill(images, workspace[0])
+            return plane, *(canvas.smooth(plane, sigma, workspace[i]) for i, sigma in enumerate(_BAND_SIGMAS, 1))
+
+        return block.remember("scales", smooth)
+
+    def _planes(self, block: Block) -> dict[str, Array]:
+        """The smoothed planes that are measured, by name. They take the place of the two finest scales."""
+
+        def balance() -> dict[str, Array]:
+            canvas, scales, workspace = self._restored(block).canvas, self._scales(block), self._workspace(block)
+            band_powers = np.array([block.known[f"band{i}"][2] for i in range(len(_BAND_SIGMAS))])
+            balanced = canvas.combine(scales, self.balancing_factors(band_powers), out=scales[0])
+            planes = {f"plain{sigma:g}": scales[i] for i, sigma in enumerate(_BAND_SIGMAS[1:], 2)}
+            free = [scales[1], *workspace[len(scales) :]]
+            for each in self.measurements:
+                if each.plane not in planes:
+                    planes[each.plane] = canvas.smooth(balanced, each.sigma, free.pop())
+            return planes
+
+        return block.remember("planes", balance)
+
+    # What the engine asks
+
+    @property
+    def halo(self) -> int:
+        return REACH
+
+    def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
+        return as_pixels(image, rescale=False, whole=whole)
+
+    def surveys(self) -> list[Survey]:
+        return [self._survey_overview, self._survey_noise, self._survey_bands, self._survey_planes]
+
+    def _survey_overview(self, block: Block) -> dict[str, Statistic]:
+        return {} if block.is_whole else {"overview": Glimpse.of(block)}
+
+    def _survey_noise(self, block: Block) -> dict[str, Statistic]:
+        (canvas, images), workspace = self._restored(block), self._workspace(block)
+        plane = canvas.fill(images, workspace[0])
+        detail = canvas.convolve(plane, FINEST_DETAIL, workspace[1])
+        return {"image": canvas.moments(plane), "detail": canvas.moments(detail)}
+
+    def _survey_bands(self, block: Block) -> dict[str, Statistic]:
+        bands = itertools.pairwise(self._scales(block))
+        return {f"band{i}": self._restored(block).canvas.moments(*band) for i, band in enumerate(bands)}
+
+    def _survey_planes(self, block: Block) -> dict[str, Statistic]:
+        return {name: self._restored(block).canvas.jet_means(plane) for name, plane in self._planes(block).items()}
+
+    def fields(self, block: Block) -> Iterator[Field]:
+        canvas, planes = self._restored(block).canvas, self._planes(block)
+        typical = {name: Typical.of(block.known[name]) for name in planes}
+        for each in self.measurements:
+            yield MEASURES[each.measure].compute(canvas, planes[each.plane], each.sigma, typical[each.plane])
+
+    def parts(self) -> list[Part]:
+        return [
+            dataclasses.replace(part, axes=HARMONIC_SUMS) if MEASURES[each.measure].is_of_directions else part
+            for each, part in zip(self.measurements, self._feature_layout.parts, strict=True)
+        ]
+
+    @functools.cached_property
+    def _feature_layout(self) -> Layout:
+        return Layout.of(
+            [
+                Part(f"{each.plane}_{each.measure}", MEASURES[each.measure].axes, weight=each.weight)
+                for each in self.measurements
+            ]
+        )
+
+    def features(self, sums: Array, known: dict[str, Any]) -> Array:
+        layout, histograms = self.plan.layout, []
+        for each, start, end in zip(self.measurements, layout.starts, layout.ends, strict=True):
+            own = sums[..., start:end]
+            histograms.append(harmonic_strengths(own) if MEASURES[each.measure].is_of_directions else own)
+        return self._feature_layout.normalised(np.concatenate(histograms, axis=-1))
+
+    def feature_names(self) -> list[str]:
+        return name_bins(self.name, self._feature_layout.parts)

@@ -1,0 +1,118 @@
+"""The measurements in the robust vector. Each takes a plane that was smoothed at `sigma`, and gives a field."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._engine.fields import Codes, Field, Part
+from ..._kernels import jets
+from ..._kernels.counting import Grid
+from ..._kernels.ring import Ring, make_ring
+from ..._kernels.ring_patterns import extended_lbp
+from ..._shared.types import Array
+from .canvas import Canvas
+
+#: Differences below this share of a plane's spread count as none, so that rounding decides no code.
+FLAT = 1e-4
+_RING_TIE = 1e-6
+
+
+class Typical(NamedTuple):
+    """A plane's statistics over each image."""
+
+    mean: Array
+    spread: Array
+    slope: Array
+    anisotropy: Array
+    floor: Array  # The difference that counts as none.
+
+    @classmethod
+    def of(cls, jet_means: Array) -> "Typical":
+        mean, power, slope, anisotropy = jet_means
+        spread = np.sqrt(np.maximum(power - mean**2, 0))
+        return cls(mean, spread, slope, anisotropy, FLAT * spread + 1e-9)
+
+
+def strength(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+    return _jet_codes(jets.strength_codes, canvas, plane, sigma, typical)
+
+
+def structure(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+    return _jet_codes(jets.structure_codes, canvas, plane, sigma, typical)
+
+
+def _jet_codes(kernel: Callable[..., None], canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+    codes = canvas.new_codes()
+    canvas.in_bands(lambda *band: kernel(*band, plane, canvas.corner, sigma, typical, codes), codes.shape[1])
+    return Codes(codes, mask=canvas.mask)
+
+
+@functools.cache
+def _ring(radius: int) -> Ring:
+    # Smoothed values have no exact ties to protect, so single precision will do.
+    ring = make_ring(8, radius, np.dtype(np.float32), n_terms=8)
+    return ring._replace(weights=ring.weights.astype(np.float32))
+
+
+def rings(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+    """MRELBP's three codes, on rings at about 3σ and 1.5σ."""
+    radius, codes = int(3 * sigma), canvas.new_codes(2)
+    extended_lbp(plane, plane, canvas.corner, _ring(radius), _ring(radius // 2), _RING_TIE, codes)
+    (top, left), (_, height, width) = canvas.corner, canvas.own_shape
+    least = (typical.mean - typical.floor).astype(np.float32)[:, None, None]
+    center = plane[:, top : top + height, left : left + width] >= least
+    return Codes(center.view(np.uint8), codes[0], codes[1], mask=canvas.mask)
+
+
+class Directions(NamedTuple):
+    """The field of the harmonics of each pixel's direction, which are pooled as they are computed."""
+
+    canvas: Canvas
+    plane: Array
+    of_curvature: bool
+
+    @property
+    def shapes(self) -> set[tuple[int, ...]]:
+        return {self.canvas.own_shape}
+
+    def pool(self, part: Part, mask: Array | None, grid: Grid, position: int, sums: Array) -> None:
+        jets.orientation_sums(
+            self.plane, self.canvas.corner, self.of_curvature, self.canvas.inside, grid, position, sums
+        )
+
+
+def edge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typical) -> Directions:
+    return Directions(canvas, plane, of_curvature=False)
+
+
+def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typical) -> Directions:
+    return Directions(canvas, plane, of_curvature=True)
+
+
+def harmonic_strengths(sums: Array) -> Array:
+    """How strongly the directions repeat 1 to 6 times in half a turn, from 0 to 1, followed by 1 − x for each."""
+    sizes = np.hypot(sums[..., 0::2], sums[..., 1::2])
+    total_weight = sizes[..., :1]
+    strengths = np.minimum(sizes[..., 1:] / np.where(total_weight > 0, total_weight, 1), 1)
+    return np.concatenate([strengths, 1 - strengths], axis=-1)
+
+
+class Measure(NamedTuple):
+    compute: Callable[[Canvas, Array, float, Typical], Field]
+    axes: dict[str, int]  # Of its features.
+    is_of_directions: bool = False
+
+
+_HARMONICS = {"complement": 2, "harmonic": jets.HARMONICS}
+#: The sums that `Directions` pools.
+HARMONIC_SUMS = {"harmonic": jets.HARMONICS + 1, "imaginary": 2}
+
+MEASURES = {
+    "strength": Measure(strength, {"code": 200}),
+    "structure": Measure(structure, {"code": 180}),
+    "rings": Measure(rings, {"center": 2, "neighbors": 10, "radial": 10}),
+    "edges": Measure(edge_directions, _HARMONICS, is_of_directions=True),
+    "ridges": Measure(ridge_directions, _HARMONICS, is_of_directions=True),
+}

@@ -1,0 +1,107 @@
+"""Textons: a learnt vocabulary of local vectors, after Varma and Zisserman."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._engine.blocks import Block
+from .._engine.boxes import plain, round_up
+from .._engine.fields import Codes, Part
+from .._engine.plan import Survey
+from .._kernels.textons import CENTERS_A_SWEEP, nearest_centers
+from .._shared.labels import label_codes
+from .._shared.types import Array
+from .._shared.validation import MAX_BINS, check_integer, check_window
+from .base import Descriptor
+from .standardised import STANDARDISING, standardised
+
+_WEBER_CONTRAST = 0.03  # Vectors longer than this are compressed, as the eye compresses contrast.
+_VECTORS_AN_IMAGE = 400
+
+
+@dataclass
+class VZPatch(Descriptor):
+    """A histogram of the nearest learnt patch (Varma and Zisserman, IEEE TPAMI 31, 2009). It must be fitted.
+
+    Parameters
+    ----------
+    window : int, optional
+        The side of a patch. Odd, from 3 to 21.
+    n_textons : int, optional
+        The k-means centres for each class, or in all if there are no labels.
+    random_state : int, optional
+        The seed of the sampling and of k-means.
+
+    Attributes
+    ----------
+    textons_ : (n_features, window ** 2) ndarray
+    """
+
+    window: int = 7
+    n_textons: int = 40
+    random_state: int = 0
+
+    name = "vz_patch"
+    learns = True
+    block_shape = (64, 256)
+    nanoseconds_a_pixel = 300.0
+
+    def check(self) -> None:
+        check_window(self.window, "window", 21)
+        check_integer(self.n_textons, "n_textons", 1, MAX_BINS)
+        check_integer(self.random_state, "random_state", 0, 2**32 - 1)
+
+    @property
+    def halo(self) -> int:
+        return int(self.window) // 2
+
+    def surveys(self) -> tuple[Survey, ...]:
+        return STANDARDISING
+
+    def parts(self) -> list[Part]:
+        return [Part("", {"texton": len(self.textons_) if self.learnt else 1}, self.halo)]
+
+    def vectors(self, block: Block) -> Array:
+        """Each pixel's vector, with axes (component, pixel)."""
+        side = 2 * self.halo + 1
+        windows = sliding_window_view(standardised(block, self.halo), (side, side), axis=(1, 2))[
+            :, :, : block.box.width
+        ]
+        return windows.transpose(3, 4, 0, 1, 2).reshape(side * side, -1)
+
+    def fields(self, block: Block) -> Iterator[Codes]:
+        vectors, textons = plain(self.vectors(block)), block.empty(np.uint32)
+        nearest_centers(vectors, _weber_gains(vectors), *self._search_table, textons.reshape(-1))
+        yield Codes(textons)
+
+    @functools.cached_property
+    def _search_table(self) -> tuple[Array, Array]:
+        """The textons, repeated to fill the last sweep, and minus half of their squares."""
+        shape = (round_up(len(self.textons_), CENTERS_A_SWEEP), self.textons_.shape[1])
+        centers = np.resize(self.textons_, shape).astype(np.float32)
+        return centers, -0.5 * np.square(centers).sum(axis=1)
+
+    def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
+        from sklearn.cluster import KMeans
+        from threadpoolctl import threadpool_limits
+
+        rng = np.random.default_rng(self.random_state)
+        samples = [self.sample(image, mask, self.vectors, _VECTORS_AN_IMAGE, rng) for image, mask in images]
+        classes = np.zeros(len(samples), int) if labels is None else label_codes(labels)
+        textons = []
+        for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
+            vectors = np.concatenate([samples[i] for i in members], axis=1)
+            vectors = (vectors * _weber_gains(vectors)).T
+            n_clusters = min(int(self.n_textons), len(np.unique(vectors, axis=0)))
+            with threadpool_limits(1):  # Threads would add in another order each time.
+                textons.append(KMeans(n_clusters, random_state=int(self.random_state)).fit(vectors).cluster_centers_)
+        self.textons_: Array = np.concatenate(textons)
+
+
+def _weber_gains(vectors: Array) -> Array:
+    """The factors that take each vector's length to log(1 + length / _WEBER_CONTRAST)."""
+    lengths = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
+    return np.log1p(lengths / np.float32(_WEBER_CONTRAST)) / np.maximum(lengths, np.finfo(np.float32).tiny)

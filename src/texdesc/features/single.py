@@ -1,0 +1,114 @@
+"""Describing one image, and naming its features."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._engine import threads
+from .._shared.types import Array
+from .._shared.validation import check_numbers
+from ..descriptors import as_descriptor
+from ..io.picture import Picture
+from ..io.sources import is_pillow_image, load
+from .extractor import make_extractor
+
+
+def as_picture(image: Any, mask: Any, channel_axis: int | None) -> Picture:
+    """An image that is in memory."""
+    return load(image if is_pillow_image(image) else check_numbers(image, "image"), mask, channel_axis)
+
+
+def describe(
+    image: ArrayLike,
+    descriptor: Any = "robust",
+    *,
+    mask: ArrayLike | None = None,
+    cell_size: int | tuple[int, int] | None = None,
+    channel_axis: int | None = None,
+    workers: int | None = None,
+    **params: Any,
+) -> Array:
+    """Describe the texture of an image by a feature vector.
+
+    Parameters
+    ----------
+    image : (M, N) array_like
+        A grey image of any integer, float or boolean dtype, or a 3-D one with `channel_axis`. A Pillow image is
+        read as its file would be.
+    descriptor : str, Descriptor or callable, optional
+        A name from :doc:`/descriptors`, an object from `texdesc.descriptors`, or a function from an image to a vector.
+        ``"robust+clbp"`` or a list joins several. The default withstands rotation, damage, noise and blur together.
+    mask : (M, N) array_like, optional
+        Describe only the region where this is not zero. Values outside it have no effect, and may be NaN.
+    cell_size : int or (int, int), optional
+        Describe each cell of a grid that starts at the top left. Rows and columns that do not fill a cell
+        are left out. A cell that lies wholly outside `mask` is all zeros.
+    channel_axis : int, optional
+        The axis of the channels. Each is described apart, and the vectors are joined with equal weight.
+    workers : int, optional
+        The most threads to use. By default, one for each core if the image is large enough to gain.
+    **params
+        The descriptor's own parameters. :doc:`/descriptors` lists them.
+
+    Returns
+    -------
+    features : (n_features,) or (rows, columns, n_features) ndarray of float64
+        A vector of histograms sums to 1.
+
+    See Also
+    --------
+    describe_many, describe_regions, feature_names, chi2_distance
+
+    Examples
+    --------
+    >>> from skimage.data import gravel
+    >>> describe(gravel(), "lbp", n_points=24, radius=3, method="uniform").shape
+    (26,)
+    >>> describe(gravel(), "rambp", cell_size=128).shape
+    (4, 4, 256)
+    """
+    extractor = make_extractor(descriptor, params, cell_size, channel_axis)
+    with threads.limit(workers):
+        return extractor.of_picture(as_picture(image, mask, channel_axis))
+
+
+def n_features(descriptor: Any = "robust", **params: Any) -> int:
+    """Tell the length of a descriptor's vector, for one channel. It never depends on the image.
+
+    Parameters
+    ----------
+    descriptor, **params : optional
+        As in `describe`.
+
+    Returns
+    -------
+    n_features : int
+
+    Examples
+    --------
+    >>> n_features("lbp", n_points=8, method="nri_uniform")
+    59
+    """
+    return len(feature_names(descriptor, **params))
+
+
+def feature_names(descriptor: Any = "robust", **params: Any) -> list[str]:
+    """Name each feature of a descriptor's vector, for one channel.
+
+    Parameters
+    ----------
+    descriptor, **params : optional
+        As in `describe`.
+
+    Returns
+    -------
+    names : list of str
+
+    Examples
+    --------
+    >>> feature_names("lbp", radius=2, method="uniform")[3]
+    'lbp_r2_uniform3'
+    """
+    chosen = as_descriptor(descriptor, **params)
+    chosen.check_fitted()
+    return chosen.feature_names()

@@ -1,0 +1,39 @@
+"""The one file format of galleries and models: a NumPy .npz without pickles, with a kind and a version."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._shared.types import Array, PathLike
+from .writing import check_destination, replacing
+
+Result = TypeVar("Result")
+
+FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1}
+_UNMARKED_KIND = "gallery"
+
+
+def write_archive(path: PathLike, kind: str, arrays: Mapping[str, Any]) -> None:
+    check_destination(path := Path(path), (".npz",))
+    contents: dict[str, Any] = {key: np.asarray(value) for key, value in arrays.items()}
+    if unsafe := [key for key, value in contents.items() if value.dtype.hasobject]:
+        raise ValueError(f"{path}: {unsafe[0]} cannot be saved, since it is not an array of numbers or of text.")
+    with replacing(path) as temporary:
+        np.savez(temporary, kind=kind, format_version=FORMAT_VERSIONS[kind], **contents)
+
+
+def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Array]], Result]], what: str) -> Result:
+    """Build an object from a file, by the builder for its kind. `what` is what an error says was expected."""
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+                kind, version = str(stored.get("kind", _UNMARKED_KIND)), int(stored["format_version"])
+                if kind in builders and version <= FORMAT_VERSIONS[kind]:
+                    return builders[kind](dict(stored))
+        except Exception as error:  # zipfile, zlib and NumPy raise all kinds of errors on a damaged file.
+            raise ValueError(f"{path}: not {what}, or damaged ({error}).") from error
+    if kind in FORMAT_VERSIONS and kind not in builders:
+        raise ValueError(f"{path}: not {what}, but a saved {kind}.")
+    raise ValueError(f"{path}: it is a {kind} of format version {version}, newer than this texdesc. Upgrade texdesc.")

@@ -1,0 +1,164 @@
+"""Finding the images in folders, their classes and their masks."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .._shared.types import PathLike
+
+#: The endings, in either case, of the files in a folder that count as images.
+SUFFIXES = frozenset(
+    ".png .apng .jpg .jpeg .jpe .jif .jfif .mpo .tif .tiff .btf .tf2 .tf8 .bmp .pbm .pgm .ppm .pnm .ras .gif .webp "
+    ".jp2 .j2k .j2c .jpc .jpf .jpx .avif".split()
+)
+# Images that we cannot read are still listed, so that they cause an error and are not left out unnoticed.
+_FOREIGN_SUFFIXES = frozenset(
+    ".heic .heif .hif .jxl .jxr .dcm .dicom .nii .nrrd .mha .mrc .fit .fits .cr2 .cr3 .nef .arw .orf .raf .rw2 .dng "
+    ".czi .nd2 .lif .lsm .oib .oir .vsi .ims .dm3 .dm4 .stk .svs .ndpi .scn .psd .xcf .exr .pfm .pam .tga .pcx .sgi "
+    ".dds .dib .qoi .xbm .xpm".split()
+)
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+
+#: The folders of a ready-made split, and the side that each is.
+_SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SIDES |= dict.fromkeys(("val", "valid", "validation"), "val")
+
+
+def find_images(folder: PathLike) -> list[Path]:
+    """List the image files in a folder and below it, in order of their names on every platform.
+
+    Hidden files and folders, such as ``.DS_Store`` and ``._brick.png``, and files that are not images, such as
+    ``Thumbs.db``, are passed over. Links are followed, and one that leads nowhere is an error.
+
+    Parameters
+    ----------
+    folder : path
+
+    Returns
+    -------
+    paths : list of pathlib.Path
+    """
+
+    def walk(current: Path, ancestors: frozenset[str]) -> list[Path]:
+        found = []
+        for entry in sorted(current.iterdir(), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+                continue
+            if entry.is_dir():
+                if (target := os.path.realpath(entry)) not in ancestors:
+                    found += walk(entry, ancestors | {target})
+            elif entry.suffix.lower() in SUFFIXES or entry.suffix.lower() in _FOREIGN_SUFFIXES:
+                found.append(entry)
+            elif not entry.exists():
+                raise ValueError(f"{entry} is a link that leads nowhere. If it was a folder, its images are missing.")
+        return found
+
+    return walk(Path(folder), frozenset([os.path.realpath(folder)]))
+
+
+class Entry(NamedTuple):
+    """An image in a folder of classes."""
+
+    path: Path
+    label: str  # Empty if it has no class.
+    below: tuple[str, ...]  # Its path below its class's folder.
+    side: str | None = None  # Of a ready-made split, if it lies in one.
+
+
+def list_classes(folder: Path, pattern: str | None = None, masks: Path | None = None) -> list[Entry]:
+    """The images in a folder, whose classes are their subfolders, or what `pattern` finds in their names.
+
+    Folders named train, val and test are the sides of a split, and not classes, if the classes lie within them.
+    """
+    paths = without_masks(find_images(folder), masks)
+    if not paths:
+        raise ValueError(f"{folder} holds no images.")
+    routes = [path.relative_to(folder).parts for path in paths]
+    depth_of_classes = 2 if pattern is None else 1
+    sides = {_SIDES.get(route[0].lower()) for route in routes if len(route) > depth_of_classes}
+    is_split = "train" in sides and bool(sides & {"test", "val"})
+
+    entries = []
+    for path, route in zip(paths, routes, strict=True):
+        side = _SIDES.get(route[0].lower()) if is_split else None
+        route = route[1:] if side else route
+        if pattern is not None:
+            entries.append(Entry(path, find_in_name(pattern, path.name, "labels"), route, side))
+        else:
+            entries.append(Entry(path, route[0], route[1:], side) if len(route) > 1 else Entry(path, "", route, side))
+    return entries
+
+
+def find_in_name(pattern: str, name: str, argument: str) -> str:
+    """The first bracketed part of the pattern's match, or else all of it."""
+    try:
+        match = re.search(pattern, name)
+    except re.error as error:
+        raise ValueError(f"{argument} must be a regular expression, but {pattern!r} is not: {error}.") from error
+    if match is None:
+        raise ValueError(f"The pattern for {argument} is {pattern!r}, which does not match {name}.")
+    return match[1 if match.re.groups else 0] or ""
+
+
+def collect_images(
+    sources: Iterable[PathLike], pattern: str | None = None, masks: Path | None = None
+) -> tuple[list[Path], list[str]]:
+    """The images in some files and folders, and their classes. Where no subfolder tells, an image's own folder does."""
+    entries: list[Entry] = []
+    for source in map(Path, sources):
+        if source.is_dir():
+            found, folder_name = list_classes(source, pattern, masks), Path(os.path.realpath(source)).name
+            is_flat = pattern is None and not any(entry.label for entry in found)
+            entries += [entry._replace(label=folder_name) for entry in found] if is_flat else found
+        else:
+            label = source.absolute().parent.name if pattern is None else find_in_name(pattern, source.name, "labels")
+            entries.append(Entry(source, label, ()))
+    return [entry.path for entry in entries], [entry.label for entry in entries]
+
+
+def without_masks(images: list[Path], masks: Path | None) -> list[Path]:
+    if masks is None:
+        return images
+    folder = os.path.realpath(masks)
+    return [image for image in images if not Path(os.path.realpath(image)).is_relative_to(folder)]
+
+
+def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
+    """The mask with each image's stem. Where stems repeat, the mask's subfolders must be the image's too."""
+    by_stem, by_place = defaultdict(list), defaultdict(list)
+    for mask in find_images(folder):
+        by_stem[mask.stem].append(mask)
+        by_place[mask.relative_to(folder).parent.parts, mask.stem].append(mask)
+    n_images = Counter(image.stem for image in images)
+
+    def find(image: Path) -> Path | None:
+        if len(by_stem[image.stem]) == n_images[image.stem] == 1:
+            return by_stem[image.stem][0]
+        folders = image.absolute().parent.parts
+        for start in range(len(folders) + 1):  # The longest run of subfolders first.
+            fitting = by_place.get((folders[start:], image.stem), [])
+            if len(fitting) > 1:
+                raise ValueError(f"{image} has several masks: {', '.join(map(str, fitting))}. Keep one.")
+            if fitting:
+                return fitting[0]
+        return None
+
+    return [find(image) for image in images]
+
+
+def require_masks(images: Sequence[Path], folder: Path | None) -> list[Path | None] | None:
+    if folder is None:
+        return None
+    masks = find_masks(images, folder)
+    if None in masks:
+        image = images[masks.index(None)]
+        raise ValueError(f"{image} has no mask: {folder} must hold an image with the stem {image.stem!r}.")
+    return masks
+
+
+def has_masks_beyond(images: Sequence[Path], others: Sequence[Path], folder: Path | None) -> bool:
+    """Whether the folder has masks for some of the images, beyond those that serve the others."""
+    return folder is not None and bool(set(find_masks(images, folder)) - {None, *find_masks(others, folder)})

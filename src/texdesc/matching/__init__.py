@@ -1,0 +1,1 @@
+"""Comparing feature vectors: distances, nearest neighbours, retrieval and its scores."""

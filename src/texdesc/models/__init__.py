@@ -1,0 +1,1 @@
+"""What is built from training images, and kept in a file."""

@@ -1,0 +1,215 @@
+"""Feature vectors that remember how they were made."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .._engine import threads
+from .._shared.errors import BadImagesError
+from .._shared.labels import as_labels, label_codes
+from .._shared.types import Array, PathLike
+from .._shared.validation import by_position, finite_range
+from ..descriptors import Descriptor, as_descriptor, storage
+from ..features.batches import describe_many
+from ..features.extractor import Extractor
+from ..io.archives import read_archive, write_archive
+from ..io.sources import is_path
+from ..io.writing import check_destination, write_csv
+from ..matching.comparison import Matches, elect
+from ..matching.metrics import choose_metric
+from ..matching.search import retrieve
+
+_USUAL_MATCHES = 5
+
+
+@dataclasses.dataclass
+class Gallery:
+    """Described image files, to store, to search and to classify by.
+
+    If some images of a call are bad, it raises `BadImagesError` once the others are finished.
+
+    Attributes
+    ----------
+    paths, labels : (n,) ndarray of str
+        Each file, and its class, which is empty if it has none.
+    features : (n, n_features) ndarray
+    descriptor : str
+    params : dict
+        All of the descriptor's parameters, defaults included.
+    revision : int
+        The revision of the descriptor that made the features.
+    color : bool
+        Whether each channel was described.
+    method : Descriptor
+        The descriptor itself, with what it has learnt.
+    """
+
+    paths: Array
+    labels: Array
+    features: Array
+    descriptor: str
+    params: dict[str, Any]
+    revision: int
+    color: bool
+    method: Any = dataclasses.field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self.method = self.method or as_descriptor(self.descriptor, **self.params)
+
+    @classmethod
+    def build(
+        cls,
+        paths: Sequence[PathLike],
+        labels: Sequence[Any] | Array,
+        descriptor: Any = "robust",
+        params: dict[str, Any] | None = None,
+        *,
+        color: bool = False,
+        masks: Iterable[Any] | None = None,
+        progress: bool = False,
+        workers: int | None = None,
+    ) -> "Gallery":
+        """Describe labelled files. A descriptor that learns, and is not fitted yet, learns from them.
+
+        The options are those of `describe_many`, and `color` keeps the channels.
+        """
+        method, masks = as_descriptor(descriptor, **params or {}), None if masks is None else list(by_position(masks))
+        if method.learns and not method.learnt:
+            with threads.limit(workers):
+                method = (
+                    Extractor(method, None, -1 if color else None)
+                    .fitted(paths, labels, masks, skip_bad=True)
+                    .descriptor
+                )
+        nothing = np.array([], str)
+        gallery = cls(nothing, nothing, np.empty((0, 0)), method.name, method.params, method.revision, color, method)
+        return gallery.add(paths, labels, masks=masks, progress=progress, workers=workers)
+
+    def add(self, paths: Sequence[PathLike], labels: Sequence[Any] | Array, **options: Any) -> Self:
+        """Describe further labelled files, and keep them too. A path that is here already is described anew.
+
+        `options` go to `describe_many`.
+        """
+        sources = list(by_position(paths)) if not is_path(paths) else paths
+        classes = np.array([str(label) for label in as_labels(labels, "labels")], str)
+        if is_path(paths) or len(classes) != len(sources):
+            raise ValueError(f"labels must hold one label for each of a list of paths, not {len(classes)}.")
+        names = np.array([os.fspath(each) if is_path(each) else "" for each in sources], str)
+        try:
+            self._keep(names, classes, self.describe(sources, **options))
+        except BadImagesError as error:
+            self._keep(names[error.good], classes[error.good], error.result)
+            raise error.with_result(self) from error.__cause__
+        return self
+
+    def _keep(self, paths: Array, labels: Array, features: Array) -> None:
+        if not len(self.paths):
+            self.paths, self.labels, self.features = paths, labels, features
+        elif len(paths):
+            if features.shape[1] != self.features.shape[1]:
+                raise ValueError(
+                    f"{paths[0]} gives {features.shape[1]} features, and the gallery has {self.features.shape[1]}."
+                )
+            renewed = {os.path.abspath(path) for path in paths if path}  # noqa: PTH100
+            stays = np.array([os.path.abspath(path) not in renewed for path in self.paths])  # noqa: PTH100
+            self.paths, self.labels = np.append(self.paths[stays], paths), np.append(self.labels[stays], labels)
+            self.features = np.concatenate([self.features[stays], features])
+
+    def describe(self, images: Iterable[Any], **options: Any) -> Array:
+        """Describe queries exactly as the gallery was described. `options` go to `describe_many`."""
+        storage.check_revision(self.method, self.revision, "The gallery", "describe the gallery again")
+        return describe_many(images, self.method, channel_axis=-1 if self.color else None, **options)
+
+    def search(self, images: Iterable[Any], k: int | None = None, **options: Any) -> Matches:
+        """Find the `k` nearest members to each image, by the descriptor's metric. By default `k` is 5, or all.
+
+        It gives their distances and indices, as `retrieve` does. `options` go to `describe_many`.
+        """
+        k = min(_USUAL_MATCHES, len(self.paths)) if k is None else k
+
+        def nearest(queries: Array) -> Matches:
+            if not len(queries):
+                return Matches(np.empty((0, k)), np.empty((0, k), np.intp))
+            metric = choose_metric(self.method.metric, self.features, queries)
+            return retrieve(self.features, queries, k, metric=metric, workers=options.get("workers"))
+
+        try:
+            return nearest(self.describe(images, **options))
+        except BadImagesError as error:
+            raise error.with_result(nearest(error.result)) from error.__cause__
+
+    def classify(self, images: Iterable[Any], k: int = 1, **options: Any) -> Array:
+        """Give each image the commonest class among its `k` nearest members. `options` go to `describe_many`."""
+        self.check_classes()
+        try:
+            return self.vote(self.search(images, k, **options))
+        except BadImagesError as error:
+            raise error.with_result(self.vote(error.result)) from error.__cause__
+
+    def vote(self, matches: Matches) -> Array:
+        """Give the commonest class among each row of matches, or on a tie, the one with the nearest member."""
+        if not len(matches.indices):
+            return self.labels[:0]
+        return self.labels[elect(matches.indices, label_codes(self.labels))]
+
+    def check_classes(self) -> None:
+        """Raise an error unless the gallery can classify."""
+        if (unlabelled := self.paths[self.labels == ""]).size:
+            raise ValueError(f"{unlabelled[0]} has no class. Move it into the subfolder of its class.")
+        if len(set(self.labels)) < 2:
+            raise ValueError("The gallery holds only one class. It needs a subfolder for each, or a pattern for them.")
+
+    def check_matches(
+        self, descriptor: Any = None, params: dict[str, Any] | None = None, *, color: bool = False
+    ) -> None:
+        """Raise an error if the gallery was described otherwise than these ask. What they leave out is free."""
+        name, params = self.descriptor if descriptor is None else as_descriptor(descriptor).name, params or {}
+        asked, usual = as_descriptor(name, **params).params, as_descriptor(name).params
+        # A radius is stored as radii, and a joined descriptor's parameters have its members' names in front.
+        named = {"radii" if key == "radius" and key in asked and "radii" in asked else key for key in params}
+        compared = [
+            key for key in asked if asked[key] != usual[key] or key in named or key.rpartition("__")[2] in named
+        ]
+        if (
+            name != self.descriptor
+            or any(asked[key] != self.params[key] for key in compared)
+            or (color and not self.color)
+        ):
+            raise ValueError(
+                f"The gallery holds {'colour' if self.color else 'grey'} {self.descriptor} features with "
+                f"{self.params}, which cannot be compared with those asked for. "
+                "Leave out the descriptor's options, or describe it again."
+            )
+
+    def save(self, path: PathLike) -> None:
+        """Write an ``.npz`` for `load`, or a ``.csv`` for other programs. A failure leaves an old file intact."""
+        check_destination(path := Path(path), (".npz", ".csv"))
+        if path.suffix.lower() == ".npz":
+            arrays = {key: getattr(self, key) for key in ("paths", "labels", "features", "revision", "color")}
+            write_archive(path, "gallery", storage.to_arrays(self.method) | arrays)
+            return
+        names = Extractor(self.method, None, -1 if self.color else None).feature_names(self.features.shape[1])
+        members = zip(self.paths.tolist(), self.labels.tolist(), self.features, strict=True)
+        rows = ([name, label, *vector.tolist()] for name, label, vector in members)
+        write_csv(path, itertools.chain([["path", "label", *names]], rows))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Gallery":
+        """Read an ``.npz`` that `save` or ``texdesc describe`` wrote. Nothing in it is unpickled."""
+        return read_archive(path, {"gallery": cls.from_arrays}, "a gallery that `texdesc describe` wrote")
+
+    @classmethod
+    def from_arrays(cls, stored: dict[str, Array]) -> "Gallery":
+        paths, labels, features = stored["paths"].astype(str), stored["labels"].astype(str), stored["features"]
+        if features.ndim != 2 or not paths.shape == labels.shape == features.shape[:1]:
+            raise ValueError("its paths, labels and features differ in number")
+        if features.size:
+            finite_range(features, "features")
+        method: Descriptor
+        method, revision = storage.from_arrays(stored)
+        return cls(paths, labels, features, method.name, method.params, revision, bool(stored["color"]), method)

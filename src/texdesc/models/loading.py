@@ -1,0 +1,33 @@
+"""Opening whatever a model's `save` wrote."""
+
+from typing import Any
+
+from .._shared.types import PathLike
+from ..descriptors import storage
+from ..io.archives import read_archive
+from .gallery import Gallery
+
+
+def load_model(path: PathLike) -> Any:
+    """Read a fitted descriptor or a gallery from the ``.npz`` file that its `save` wrote. Nothing is unpickled.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    model : Descriptor or Gallery
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, newer than this texdesc, or of another revision of its descriptor.
+    """
+    builders: dict[str, Any] = {"descriptor": storage.from_arrays, "gallery": Gallery.from_arrays}
+    model = read_archive(path, builders, "a model that texdesc saved")
+    if isinstance(model, Gallery):
+        return model
+    descriptor, revision = model
+    storage.check_revision(descriptor, revision, str(path), "fit it again")
+    return descriptor

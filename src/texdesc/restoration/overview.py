@@ -1,0 +1,81 @@
+"""Repairing an image in blocks, each by its own evidence and by an overview of the whole."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.blocks import Block
+from .._engine.boxes import Box
+from .._engine.filters import dilate
+from .._engine.masks import mirror_outside
+from .._shared.types import Array
+from .foreign import find_foreign_parts
+from .levels import Levels, Scale
+from .repair import Repaired, repair
+from .salt_and_pepper import find_salt_and_pepper
+
+#: The largest image that is repaired in one piece.
+BLOCK_SHAPE = (1024, 1024)
+_OVERVIEW_SIDE = 512
+
+
+class Overview(NamedTuple):
+    """What no block can tell by itself: the image's scale, and whether the block lies in a larger foreign part."""
+
+    scale: Scale
+    stride: int = 1
+    blank: Array | None = None  # The thick foreign parts, at every `stride`-th pixel.
+
+    def blank_in(self, box: Box) -> Array | None:
+        if self.blank is None:
+            return None
+        rows, columns = (
+            np.minimum((np.arange(span.start, span.stop) + self.stride // 2) // self.stride, size - 1)
+            for span, size in zip(box.slices, self.blank.shape, strict=True)
+        )
+        return self.blank.take(rows, axis=0).take(columns, axis=1)
+
+
+class Glimpse(NamedTuple):
+    """A block's share of the overview of an image that has several."""
+
+    box: Box  # In the overview.
+    stride: int
+    pixels: Array
+    inside: Array
+
+    @classmethod
+    def of(cls, block: Block) -> "Glimpse":
+        stride = math.ceil(math.sqrt(math.prod(block.source.shape)) / _OVERVIEW_SIDE)
+        top, left = block.box[:2]
+        sampled = np.s_[0, -top % stride :: stride, -left % stride :: stride]
+        pixels = block.pixels[sampled].copy()
+        inside = np.ones(pixels.shape, bool) if block.mask is None else block.mask[sampled] != 0
+        return cls(Box(math.ceil(top / stride), math.ceil(left / stride), *pixels.shape), stride, pixels, inside)
+
+    @classmethod
+    def merge(cls, shares: Sequence["Glimpse"]) -> Overview:
+        last = shares[-1]
+        shape = (last.box.top + last.box.height, last.box.left + last.box.width)
+        pixels, inside = np.empty(shape, last.pixels.dtype), np.empty(shape, bool)
+        for share in shares:
+            pixels[share.box.slices], inside[share.box.slices] = share.pixels, share.inside
+        if not inside.any():  # A thin mask can slip between the samples.
+            return Overview(Scale.of(pixels))
+        pixels = pixels if inside.all() else mirror_outside(pixels, inside)
+        scale = Scale.of(pixels)
+        levels = Levels.of(values := scale.standardise(pixels))
+        parts = find_foreign_parts(values, levels, find_salt_and_pepper(levels, inside), inside)
+        return Overview(scale, last.stride, None if parts is None else dilate(parts.is_thick & (parts.belief == 1), 3))
+
+
+def repair_beside(blank: Array | None, image: Array, inside: Array) -> Repaired:
+    """Repair a standardised block, of which the `blank` pixels are already known to be foreign."""
+    if blank is None or not blank.any():
+        return repair(image, inside) if inside.any() else Repaired(image)
+    if not (inside := inside & ~blank).any():
+        return Repaired(np.zeros_like(image), np.ones_like(image))
+    values, left_out = repair(mirror_outside(image, inside), inside)
+    return Repaired(values, np.maximum(blank, np.float32(0) if left_out is None else left_out))

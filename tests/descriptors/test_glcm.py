@@ -1,0 +1,30 @@
+import naive
+import numpy as np
+import pytest
+import samples
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from texdesc import describe
+
+# The square root in the last feature magnifies rounding near 0.
+assert_close = lambda measured, expected: assert_allclose(measured, expected, rtol=1e-9, atol=1e-6)  # noqa: E731
+
+
+@given(samples.images, st.sampled_from([2, 8, 32]), st.integers(1, 3), st.booleans(), st.booleans())
+def test_features_match_naive(image, levels, distance, merge, is_masked):
+    mask = np.random.default_rng(0).random(image.shape) < 0.7 if is_masked else np.ones(image.shape, bool)
+    mask[0, 0] = True
+    features = describe(image, "glcm", mask=mask if is_masked else None, levels=levels, distance=distance, merge=merge)
+    assert_close(features, naive.glcm(*naive.glcm_levels(image, mask, levels), mask, distance, merge))
+
+
+def test_bin_width_and_cells():
+    image, mask = samples.GRAVEL[:40, :50] * 0.5 - 7, np.ones((40, 50), bool)
+    levels, n_levels = naive.glcm_levels(image, mask, bin_width=6)
+    assert_close(describe(image, "glcm", bin_width=6), naive.glcm(levels, n_levels, mask))
+    cell = describe(image, "glcm", bin_width=6, cell_size=(20, 15))[1, 1]
+    assert_close(cell, naive.glcm(levels[20:, 15:30], n_levels, mask[:20, :15]))
+    with pytest.raises(ValueError, match=r"bin_width=0\.01 gives .* levels"):
+        describe(image, "glcm", bin_width=0.01)
