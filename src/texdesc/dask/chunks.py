@@ -1,12 +1,14 @@
 """The engine's plan, run on the chunks of a Dask array."""
 
 import itertools
-from collections.abc import Callable
+import operator
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 from dask.graph_manipulation import bind
 
 from .._engine import threads
@@ -14,25 +16,73 @@ from .._engine.blocks import Block, Source
 from .._engine.boxes import Box, even_shape, round_up
 from .._engine.masks import MIRROR_REACH, mirror_outside
 from .._engine.pixels import Contents
-from .._engine.plan import CellSize, Survey, merge
+from .._engine.plan import CellSize, merge
 from .._shared.types import Array
-from .._shared.validation import check_image
+from .._shared.validation import check_image, check_mask, refuse_masked
 from ..descriptors import Descriptor
 
+_LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
 
-def rechunked(image: Any, halo: int, step: tuple[int, int]) -> tuple[Any, dict[int, int]]:
-    """The image in chunks that hold whole steps and are no thinner than the halo, and each axis's overlap."""
-    chunks = []
-    for sizes, unit in zip(image.chunks, step, strict=False):
-        least, merged, pending = round_up(max(halo, 1), unit), [], 0
-        for size in sizes:
-            pending += size
-            if pending >= least:
-                merged.append(pending - pending % unit)
-                pending %= unit
-        chunks.append((*merged[:-1], sum(merged[-1:]) + pending))
-    depth = {axis: halo if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
-    return image.rechunk((*chunks, *[-1] * (image.ndim - 2))), depth
+
+def merged_chunks(sizes: Sequence[int], least: int, step: int) -> tuple[int, ...]:
+    """Chunks like these along one axis, but of whole steps and no shorter than `least`. The last takes the rest."""
+    least, most = round_up(max(least, 1), step), round_up(max(least, _LARGEST_CHUNK), step)
+    merged, pending = [], 0
+    for size in sizes:
+        pending += size
+        while pending >= least:
+            merged.append(min(pending - pending % step, most))
+            pending -= merged[-1]
+    return (*merged[:-1], sum(merged[-1:]) + pending)
+
+
+class View(NamedTuple):
+    """A box of a Dask array, or of one of its channels. Tasks cut their parts from the array's own chunks."""
+
+    array: Any
+    box: Box
+    channel: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.box.height, self.box.width
+
+    def spans(self, axis: int, start: int, length: int) -> Iterator[tuple[int, slice]]:
+        """Each chunk that holds some of this run of the view, and which part of the chunk that is."""
+        start += self.box[axis]
+        edges = np.cumsum([0, *self.array.chunks[axis]]).tolist()
+        for index, (first, last) in enumerate(itertools.pairwise(edges)):
+            if first < start + length and start < last:
+                yield index, slice(max(start - first, 0), min(start + length, last) - first)
+
+    def own_chunks(self, axis: int) -> list[int]:
+        return [span.stop - span.start for _, span in self.spans(axis, 0, self.shape[axis])]
+
+    def task(self, name: str, area: Box) -> tuple[Any, ...]:
+        """The task that gathers an area from the chunks, where the array has this name."""
+        rows, columns = list(self.spans(0, area.top, area.height)), list(self.spans(1, area.left, area.width))
+        keys = [[(name, i, j, *[0] * (self.array.ndim - 2)) for j, _ in columns] for i, _ in rows]
+        return _Gather([span for _, span in rows], [span for _, span in columns], self.channel), keys
+
+
+class _Gather:
+    def __init__(self, rows: list[slice], columns: list[slice], channel: int | None) -> None:
+        self.rows, self.columns, self.channel = rows, columns, ... if channel is None else channel
+
+    def __call__(self, chunks: list[list[Array]]) -> Array:
+        for chunk in itertools.chain(*chunks):
+            refuse_masked(chunk, "array")
+        return np.concatenate(
+            [
+                np.hstack(
+                    [
+                        np.asarray(chunk)[rows, columns, self.channel]
+                        for chunk, columns in zip(row, self.columns, strict=True)
+                    ]
+                )
+                for row, rows in zip(chunks, self.rows, strict=True)
+            ]
+        )
 
 
 class Knowledge(NamedTuple):
@@ -62,57 +112,102 @@ class Chunk(NamedTuple):
 
 
 class ChunkedImage:
-    """A grey image and its mask, in overlapping chunks that a descriptor has surveyed."""
+    """An image and its mask, in overlapping chunks whose sides are whole steps."""
 
-    def __init__(self, descriptor: Descriptor, image: Any, mask: Any, cell_size: CellSize | None) -> None:
+    def __init__(
+        self,
+        descriptor: Descriptor,
+        image: View,
+        mask: View | None,
+        step: CellSize,
+        halo: int,
+        *,
+        bordered: bool = False,
+    ) -> None:
+        self._views = [image] if mask is None else [image, mask]
+        self.sizes = [merged_chunks(image.own_chunks(axis), halo, step[axis]) for axis in (0, 1)]
+        rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
+        boxes = [Box(top, left, height, width) for (top, height), (left, width) in itertools.product(rows, columns)]
+        self._chunks = [
+            Chunk(descriptor, box, box.grown(halo).clipped(image.shape), image.shape, bordered) for box in boxes
+        ]
+        self._graph: dict[Any, Any] = {}
+        self._knowledge = self._add("nothing", lambda: Knowledge(None, {}))
+        self._n_passes = 0
+
+    @classmethod
+    def surveyed(
+        cls, descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None
+    ) -> "ChunkedImage":
+        """A grey image, with the passes that must come before its fields."""
         # Without cells, the chunks hold the very blocks that the threads would take.
         step = cell_size or even_shape(image.shape, descriptor.block_shape)
-        image, depth = rechunked(image, descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH), step)
-        self._arrays = [
-            da.overlap.overlap(each.rechunk(image.chunks), depth, "none") for each in (image, mask) if each is not None
-        ]
-        self.shape = image.numblocks
-        rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in image.chunks)
-        self.chunks = []
-        for (top, height), (left, width) in itertools.product(rows, columns):
-            area = Box(top - depth[0], left - depth[1], height + 2 * depth[0], width + 2 * depth[1]).clipped(
-                image.shape
-            )
-            bordered = mask is None and cell_size is None
-            self.chunks.append(Chunk(descriptor, Box(top, left, height, width), area, image.shape, bordered))
-
-        self.knowledge: Any = Knowledge(None, {})
-        if image.dtype not in (np.uint8, bool):
-            self.knowledge = dask.delayed(_merge_contents)(self.map(_survey_contents))
+        halo = descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
+        chunked = cls(descriptor, image, mask, step, halo, bordered=mask is None and cell_size is None)
+        if image.array.dtype not in (np.uint8, bool):
+            chunked._knowledge = chunked._add("contents", _merge_contents, chunked._map(_survey_contents))
         for number in range(len(descriptor.plan.surveys)):
-            self.knowledge = dask.delayed(_merge_survey)(self.knowledge, self.map(_survey, number))
+            chunked._knowledge = chunked._add("known", _merge_survey, chunked._knowledge, chunked._map(_survey, number))
+        return chunked
 
-    def map(self, function: Callable[..., Any], *args: Any) -> list[Any]:
-        """A lazy `function(chunk, pixels, mask, knowledge, *args)` for each chunk."""
-        arrays = self._arrays
-        if dask.is_dask_collection(self.knowledge):
-            arrays = [_read_again(array, self.knowledge) for array in arrays]
-        pixels, masks = [*(array.to_delayed().ravel() for array in arrays), [None] * len(self.chunks)][:2]
-        return [
-            dask.delayed(_Task(function, chunk), pure=False)(*parts, self.knowledge, *args)
-            for chunk, *parts in zip(self.chunks, pixels, masks, strict=True)
-        ]
+    def _add(self, label: str, *task: Any) -> str:
+        self._graph[key := f"{label}-{uuid.uuid4().hex}"] = task
+        return key
 
+    def _map(self, function: Callable[..., Any], *args: Any) -> list[str]:
+        """The keys of `function(chunk, pixels, mask, knowledge, *args)` for each chunk."""
+        names = [self._read(view.array) for view in self._views]
+        self._n_passes += 1
+        keys = []
+        for chunk in self._chunks:
+            parts = [view.task(name, chunk.area) for view, name in zip(self._views, names, strict=True)]
+            keys.append(self._add(function.__name__.strip("_"), _Task(function, chunk, args), self._knowledge, *parts))
+        return keys
 
-def _read_again(array: Any, after: Any) -> Any:
-    """A copy of the array's tasks that waits for the last pass. If passes shared chunks, all would stay in memory."""
-    copy = bind(array, after)
-    # Where a chunk is a mere alias, `bind` leaves it pointing at the original task, which must then be there too.
-    return da.Array({**array.dask, **copy.dask}, copy.name, copy.chunks, meta=array)
+    def _read(self, array: Any) -> str:
+        """Add the array's tasks, and return its name.
+
+        A later pass gets a copy of them that waits for the last. If passes shared chunks, all would stay in memory.
+        """
+        if self._n_passes:
+            array = bind(array, Delayed(self._knowledge, {self._knowledge: self._graph[self._knowledge]}))
+        self._graph = {**array.dask, **self._graph}
+        return str(array.name)
+
+    def mosaics(
+        self, function: Callable[..., Any], dtypes: Sequence[Any], shape_of: Callable[[int, int], int], *tail: int
+    ) -> list[Any]:
+        """Arrays from the parts that `function` gives for each chunk, one of each dtype.
+
+        `shape_of(axis, length)` is a part's length for that of its chunk, and `tail` its further axes.
+        """
+        keys, arrays = self._map(function), []
+        chunks = (
+            *(tuple(shape_of(axis, size) for size in sizes) for axis, sizes in enumerate(self.sizes)),
+            *((n,) for n in tail),
+        )
+        for i, dtype in enumerate(dtypes):
+            name, positions = f"mosaic-{uuid.uuid4().hex}", np.ndindex(*map(len, chunks))
+            parts = {
+                (name, *position): (operator.getitem, key, i) for position, key in zip(positions, keys, strict=True)
+            }
+            arrays.append(da.Array(self._graph | parts, name, chunks, dtype=dtype))
+        return arrays
+
+    def total(self, function: Callable[..., Any], finish: Callable[..., Array], shape: tuple[int, ...]) -> Any:
+        """The array `finish(results, knowledge)`, from the result of `function` for each chunk."""
+        name, task = f"total-{uuid.uuid4().hex}", (finish, self._map(function), self._knowledge)
+        return da.Array(self._graph | {(name, *[0] * len(shape)): task}, name, [(n,) for n in shape], dtype=np.float64)
 
 
 class _Task:
-    def __init__(self, function: Callable[..., Any], chunk: Chunk) -> None:
-        self.function, self.chunk, self.__name__ = function, chunk, function.__name__.strip("_")
+    def __init__(self, function: Callable[..., Any], chunk: Chunk, args: tuple[Any, ...]) -> None:
+        self.function, self.chunk, self.args = function, chunk, args
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, knowledge: Knowledge, pixels: Array, mask: Array | None = None) -> Any:
+        selected = None if mask is None else check_mask(mask, mask.shape, may_be_blank=True)
         with threads.limit(1):  # Dask has the threads.
-            return self.function(self.chunk, *args)
+            return self.function(self.chunk, pixels, selected, knowledge, *self.args)
 
 
 def _survey_contents(_chunk: Chunk, pixels: Array, mask: Array | None, _knowledge: Knowledge) -> Contents | None:
@@ -128,7 +223,7 @@ def _merge_contents(shares: list[Contents | None]) -> Knowledge:
 
 
 def _survey(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, number: int) -> list[Any]:
-    survey: Survey = chunk.descriptor.plan.surveys[number]
+    survey = chunk.descriptor.plan.surveys[number]
     shares = []
     for block in chunk.blocks(pixels, mask, knowledge):
         shares.append((block.box, survey(block)))

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,6 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .._engine import threads
 from .._engine.blocks import assemble
 from .._engine.boxes import Box
 from .._engine.masks import box_of_lines
@@ -26,7 +24,7 @@ from ..descriptors.mrelbp import mrelbp
 from ..descriptors.rambp.descriptor import Classification
 from ..descriptors.rambp.functions import bdnd, rambp
 from ..features.extractor import Extractor, make_extractor
-from .chunks import Chunk, ChunkedImage, Knowledge, rechunked
+from .chunks import Chunk, ChunkedImage, Knowledge, View, merged_chunks
 
 _CODERS: dict[Any, Any] = {
     rambp: RAMBP,
@@ -75,15 +73,15 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
     coder = _CODERS[function](
         **{key: value for key, value in arguments.arguments.items() if key not in ("image", "workers")}
     )
-    if not coder.plan.surveys:
-        image, depth = rechunked(_as_image(array), coder.halo, (1, 1))
-        return image.map_overlap(compute, depth=depth, boundary="none", meta=sample[:0, :0], dtype=sample.dtype)
-
-    chunked = ChunkedImage(coder, _as_image(array), None, None)
-    maps, shapes = chunked.map(_code_maps), [chunk.box[2:] for chunk in chunked.chunks]
-    return type(sample)(
-        *(_mosaic([each[i] for each in maps], shapes, chunked.shape, part.dtype) for i, part in enumerate(sample))
-    )
+    image = _as_image(array)
+    if not coder.plan.surveys:  # Then a part of the result costs only that part.
+        chunks = tuple(merged_chunks(sizes, coder.halo, 1) for sizes in image.chunks)
+        depth = {axis: coder.halo if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
+        return image.rechunk(chunks).map_overlap(
+            compute, depth=depth, boundary="none", meta=sample[:0, :0], dtype=sample.dtype
+        )
+    chunked = ChunkedImage.surveyed(coder, View(image, Box(0, 0, *image.shape)), None, None)
+    return type(sample)(*chunked.mosaics(_code_maps, [part.dtype for part in sample], lambda _axis, length: length))
 
 
 def _code_maps(chunk: Chunk, pixels: Array, mask: None, knowledge: Knowledge) -> list[Array]:
@@ -130,14 +128,15 @@ def describe(
     extractor.descriptor.check_fitted()
     image = _as_image(array, extractor.channel_axis)
     count_cells(image.shape, extractor.cell_size)
+    box = Box(0, 0, *image.shape[:2])
     if mask is not None:
-        mask = _as_mask(mask, image.shape[:2])
+        if (mask := _as_dask(mask, "mask")).shape != image.shape[:2]:
+            raise ValueError(f"mask has shape {mask.shape}, but must have the image's shape, {image.shape[:2]}.")
         if extractor.cell_size is None:
             has_row, has_column = dask.compute(mask.any(axis=1), mask.any(axis=0))
-            check_mask(has_row, has_row.shape)
-            box = box_of_lines(has_row, has_column).slices
-            image, mask = image[box], mask[box]
-    grids = [_describe_member(member, image, mask, extractor.cell_size) for member in extractor.members]
+            box = box_of_lines(check_mask(has_row, has_row.shape), has_column)
+    views = View(image, box), None if mask is None else View(mask, box)
+    grids = [_describe_member(member, *views, extractor.cell_size) for member in extractor.members]
     grid = extractor.join(grids, extractor.descriptor)
     return grid if extractor.cell_size else grid[0, 0]
 
@@ -171,95 +170,57 @@ def _as_image(array: Any, channel_axis: int | None = None) -> Any:
     if channel_axis is not None:
         if image.ndim != 3:
             raise ValueError(f"With channel_axis, array must be 3-D, but it has shape {image.shape}.")
-        image = da.moveaxis(image, channel_axis, -1)
+        image = da.moveaxis(image, channel_axis, -1).rechunk({2: -1})
     check_image(
         np.broadcast_to(np.zeros((), image.dtype), image.shape[: 2 if channel_axis is not None else None]), "array"
     )
     return image
 
 
-def _as_mask(mask: Any, shape: tuple[int, ...]) -> Any:
-    mask = _as_dask(mask, "mask")
-    if mask.shape != shape:
-        raise ValueError(f"mask has shape {mask.shape}, but must have the image's shape, {shape}.")
-    return mask.map_blocks(lambda part: check_mask(part, part.shape, may_be_blank=True), meta=np.empty((0, 0), bool))
-
-
-def _describe_member(descriptor: Descriptor, image: Any, mask: Any, cell_size: CellSize | None) -> Any:
+def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None) -> Any:
     """The features, with axes (row of cells, column of cells, feature)."""
     is_function = isinstance(descriptor, Function)
-    if image.ndim == 3 and not is_function:
-        channels = [_describe_member(descriptor, image[..., k], mask, cell_size) for k in range(image.shape[-1])]
-        return Extractor.join(channels, descriptor)
+    if image.array.ndim == 3 and image.channel is None and not is_function:
+        channels = [image._replace(channel=channel) for channel in range(image.array.shape[-1])]
+        return Extractor.join([_describe_member(descriptor, each, mask, cell_size) for each in channels], descriptor)
+
+    n_features, step = _count_features(descriptor, image.array, cell_size), cell_size or image.shape
     if is_function or (cell_size and descriptor.isolates_cells):
-        return _describe_isolated(descriptor, image, mask, cell_size)
-
-    if mask is None and cell_size is None:
-        descriptor.plan.check_interior(image.shape)
-    chunked, n_features = ChunkedImage(descriptor, image, mask, cell_size), len(descriptor.feature_names())
-    if cell_size is None:
-        features = dask.delayed(functools.partial(_features_of_total, descriptor))(
-            chunked.map(_pool, None), chunked.knowledge
-        )
-        return da.from_delayed(features, (1, 1, n_features), np.float64)
-    shapes = [(*_cells_of(chunk.box, cell_size)[2:], n_features) for chunk in chunked.chunks]
-    return _mosaic(chunked.map(_describe_cells, cell_size), shapes, chunked.shape, np.float64)
+        chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
+    elif cell_size:
+        chunked, describe_chunk = ChunkedImage.surveyed(descriptor, image, mask, cell_size), _describe_cells
+    else:
+        if mask is None:
+            descriptor.plan.check_interior(image.shape)
+        finish = functools.partial(_features_of_total, descriptor)
+        return ChunkedImage.surveyed(descriptor, image, mask, None).total(_pool, finish, (1, 1, n_features))
+    function = functools.update_wrapper(functools.partial(describe_chunk, cell_size=cell_size), describe_chunk)
+    return chunked.mosaics(function, [np.float64], lambda axis, length: length // step[axis], n_features)[0]
 
 
-def _cells_of(box: Box, cell_size: CellSize) -> Box:
-    return Box(*(length // side for length, side in zip(box, cell_size * 2, strict=True)))
+def _count_features(descriptor: Descriptor, image: Any, cell_size: CellSize | None) -> int:
+    if not isinstance(descriptor, Function):
+        return len(descriptor.feature_names())
+    # Only a call tells a function's length.
+    sample = np.random.default_rng(0).integers(0, 100, (*(cell_size or (128, 128)), *image.shape[2:]))
+    return len(descriptor.apply(sample.astype(image.dtype), None))
 
 
-def _pool(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: CellSize | None) -> Array:
-    cells = Box(0, 0, 1, 1) if cell_size is None else _cells_of(chunk.box, cell_size)
-    return chunk.descriptor.plan.pool(chunk.blocks(pixels, mask, knowledge), cell_size, cells)
+def _pool(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge) -> Array:
+    return chunk.descriptor.plan.pool(chunk.blocks(pixels, mask, knowledge), None, Box(0, 0, 1, 1))
 
 
 def _features_of_total(descriptor: Descriptor, sums: list[Array], knowledge: Knowledge) -> Array:
-    return descriptor.features(functools.reduce(operator.add, sums).copy(), knowledge.known)[0]
+    return descriptor.features(np.sum(sums, axis=0), knowledge.known)[0]
 
 
-def _describe_cells(
-    chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: CellSize
-) -> Array:
-    return chunk.descriptor.features(_pool(chunk, pixels, mask, knowledge, cell_size), knowledge.known)[0]
+def _describe_cells(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:
+    cells = Box(*(length // side for length, side in zip(chunk.box, cell_size * 2, strict=True)))
+    sums = chunk.descriptor.plan.pool(chunk.blocks(pixels, mask, knowledge), cell_size, cells)
+    return chunk.descriptor.features(sums, knowledge.known)
 
 
-def _describe_isolated(descriptor: Descriptor, image: Any, mask: Any, cell_size: CellSize | None) -> Any:
-    """Each cell, or else the whole image, is described by itself."""
-    extractor = Extractor(descriptor, cell_size)
-
-    def describe_chunk(pixels: Array, marks: Array | None) -> Array:
-        with threads.limit(1):
-            return extractor.of_stack(check_numbers(pixels, "array")[None], None if marks is None else [marks])[0]
-
-    step = cell_size or image.shape[:2]
-    image, _ = rechunked(image, 0, step)
-    if isinstance(descriptor, Function):  # Only a call tells its length.
-        rng = np.random.default_rng(0)
-        n_features = len(
-            descriptor.apply(
-                (rng.random((*(cell_size or (128, 128)), *image.shape[2:])) * 100).astype(image.dtype), None
-            )
-        )
-    else:
-        n_features = len(descriptor.feature_names())
-    masks = [None] * image.npartitions if mask is None else mask.rechunk(image.chunks[:2]).to_delayed().ravel()
-    parts = [dask.delayed(describe_chunk)(*pair) for pair in zip(image.to_delayed().ravel(), masks, strict=True)]
-    shapes = [
-        (height // step[0], width // step[1], n_features) for height in image.chunks[0] for width in image.chunks[1]
-    ]
-    return _mosaic(
-        [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)],
-        shapes,
-        image.numblocks[:2],
-        np.float64,
-    )
-
-
-def _mosaic(parts: list[Any], shapes: list[Any], grid: tuple[int, ...], dtype: Any) -> Any:
-    """One array from a lazy part for each chunk, row by row."""
-    arrays = [da.from_delayed(part, shape, dtype) for part, shape in zip(parts, shapes, strict=True)]
-    return da.concatenate(
-        [da.concatenate(arrays[row * grid[1] :][: grid[1]], axis=1) for row in range(grid[0])], axis=0
-    )
+def _describe_apart(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:
+    """Describe each cell, or else the whole image, by itself."""
+    features = Extractor(chunk.descriptor, cell_size).of_stack(pixels[None], None if mask is None else [mask])
+    return features if cell_size else features[None, None]
