@@ -4,7 +4,7 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, gaussian_filter, label, maximum_filter
 from skimage import data
 
 from texdesc import (
@@ -18,7 +18,8 @@ from texdesc import (
     n_features,
     rambp,
 )
-from texdesc._engine.masks import mirror_outside
+from texdesc._engine.boxes import Box
+from texdesc._engine.masks import cut_region, mirror_outside
 
 IMAGE = samples.GRAVEL[:70, :90]
 DISC = np.hypot(*np.ogrid[-35:35, -50:40]) < 28
@@ -160,7 +161,7 @@ def test_regions_equal_masks(labels):
     label_image[:5, :9] = label_image[-3:, -3:] = labels[0]
     found, features = describe_regions(IMAGE, label_image, "clbp")
     assert found.tolist() == list(labels)
-    assert_array_equal(features, [describe(IMAGE, "clbp", mask=label_image == label) for label in labels])
+    assert_array_equal(features, [describe(IMAGE, "clbp", mask=label_image == each) for each in labels])
 
 
 def test_no_regions_and_a_boolean_region():
@@ -176,3 +177,21 @@ def test_channels_are_described_apart_and_joined(name, axis):
     expected /= 3 if name.metric == "chi2" else 1
     assert_array_equal(describe(np.stack(channels, axis), name, mask=DISC, channel_axis=axis), expected)
     assert_array_equal(describe_regions(np.stack(channels, axis), DISC, name, channel_axis=axis)[1], [expected])
+
+
+@pytest.mark.parametrize("name", samples.DESCRIPTORS)
+@pytest.mark.parametrize("gain", [1, 1.37])
+def test_regions_of_many_sizes_equal_their_masks(name, gain):
+    descriptor, image = samples.DESCRIPTORS[name], (IMAGE * gain).astype("u1" if gain == 1 else "f8")
+    label_image = label(gaussian_filter(samples.GRAVEL[100:170, :90], 1) > 135)[0]
+    labels, features = describe_regions(image, label_image, descriptor)
+    assert len(labels) > 20
+    assert_allclose(features, [describe(image, descriptor, mask=label_image == each) for each in labels], atol=1e-9)
+
+
+@given(st.integers(0, 999), st.floats(0.3, 0.8), st.integers(1, 9))
+def test_mirroring_only_the_halo_changes_nothing_that_it_sees(seed, share, halo):
+    field = gaussian_filter(np.random.default_rng(seed).random((50, 70)), seed % 4)
+    mask, image = field > np.quantile(field, share), np.arange(3500).reshape(50, 70)
+    seen = maximum_filter(mask, 2 * halo + 1)
+    assert_array_equal(cut_region(image, mask, Box(0, 0, 50, 70), halo)[0][0][seen], mirror_outside(image, mask)[seen])

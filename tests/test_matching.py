@@ -108,3 +108,10 @@ def test_other_metrics_match_scipy(metric, gain):
     distances, indices = retrieve(database * gain, queries * gain, 37, metric=metric)
     assert_allclose(distances, np.sort(expected), rtol=1e-12)
     assert_array_equal(indices, expected.argsort())
+
+
+def test_many_rows_keep_their_precision_even_when_close():
+    rng = np.random.default_rng(0)
+    X = rng.random((70, 30)) * (rng.random((70, 30)) < 0.7)
+    Y = np.vstack([X * (1 + 1e-7), rng.random((9, 30)), np.zeros(30)])
+    assert_allclose(chi2_distance(X, Y), naive.chi2(X, Y), rtol=1e-12)

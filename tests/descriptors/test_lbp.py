@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skimage.feature import local_binary_pattern
 
 from texdesc import describe, lbp, n_features
+from texdesc._kernels.ring import make_ring
+from texdesc._kernels.ring_patterns import SIDE_FOR_CORNER
 
 METHODS = ["default", "ror", "uniform", "nri_uniform"]
 
@@ -119,3 +121,9 @@ def test_bad_parameters(params, message):
 def test_too_many_bits():
     with pytest.raises(ValueError, match=r"at most 64.*uniform"):
         lbp(samples.GRAVEL, 65)
+
+
+def test_the_16bit_diagonal_is_exact_for_every_8bit_window():
+    corner_weight, side_weight = np.sort(make_ring(8, 1.0, np.dtype(np.uint8), 3).weights[1].astype(np.int64))[[3, 2]]
+    rise, drop = np.ogrid[-510:511, -255:256]
+    assert np.array_equal(rise * SIDE_FOR_CORNER >> 16 >= drop, rise * side_weight >= drop * corner_weight)

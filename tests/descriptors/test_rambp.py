@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import texdesc
 from texdesc import adaptive_threshold, bdnd, binary_pattern, rambp
+from texdesc.descriptors.rambp import classification
 
 FIGURE = np.array(
     [
@@ -131,3 +133,19 @@ def test_stages_check_what_they_are_handed(name, value):
     arguments = {"clean": FIGURE_MASK, "threshold": FIGURE, "window_size": np.ones((5, 5))}
     with pytest.raises(ValueError, match=name):
         binary_pattern(FIGURE, **arguments | {name: value})
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
+@pytest.mark.parametrize("variant", ["paper", "matlab"])
+def test_deep_images_are_classified_alike_by_every_route(dtype, variant, monkeypatch):
+    rng = np.random.default_rng(0)
+    scene = np.hstack(
+        [samples.GRAVEL[:128, :128], texdesc.noise.salt_and_pepper(samples.GRAVEL[:128, :128], 0.4, rng=rng)]
+    )
+    for image in (scene * 16.0 + rng.integers(0, 16, scene.shape), scene * 3.0, scene // 64 * 300.0):
+        image = (image if dtype == "u2" else image * 0.37).astype(dtype)
+        monkeypatch.setattr(classification, "_MOST_DOUBTS", 1)
+        by_coarse_levels = texdesc.bdnd(image, variant=variant)
+        with monkeypatch.context() as patch:
+            patch.setattr(classification, "_LARGEST_SORTED_WINDOW", 0)
+            assert np.array_equal(by_coarse_levels, texdesc.bdnd(image, variant=variant))

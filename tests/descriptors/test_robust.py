@@ -49,14 +49,14 @@ def test_filters_and_moments_match_naive(shape, sigma):
         canvas.combine((plane, smoothed), np.array([[2], [-3]]), combined), 2 * plane - 3 * smoothed, atol=1e-6
     )
     rest = image - smoothed[0, 8:, 8:][: shape[0], : shape[1]]
-    moments = Mean.merge([canvas.moments(plane, smoothed)])[:, 0]
+    moments = Mean.merge([canvas.moments([(plane, smoothed)])])[0, :, 0]
     assert_allclose(moments, [rest.mean(), abs(rest).mean(), (rest**2).mean()], atol=1e-6)
 
 
 @given(SHAPES)
 def test_measurements_match_naive(shape):
     image, canvas, plane = on_canvas(shape)
-    typical = measures.Typical.of(Mean.merge([canvas.jet_means(plane)]))
+    (typical,) = measures.Typical.of(Mean.merge([canvas.jet_means([(plane, True)])]))
     # Only values within the dead zone of a threshold may differ.
     assert np.mean(measures.strength(canvas, plane, 1.5, typical).maps == naive.strength_codes(image, 1.5)) > 0.99
     assert np.mean(measures.structure(canvas, plane, 1.5, typical).maps == naive.structure_codes(image, 1.5)) > 0.99

@@ -24,8 +24,7 @@ def gaussian_taps(sigma: float) -> Array:
 
 
 def convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) -> None:
-    line, rows = np.empty(plane.shape[2] + 2 * planes.WIDTH, np.float32), np.empty((2, len(taps)), np.intp)
-    planes.convolve(start, stop, plane, taps, out, line, rows)
+    planes.convolve(start, stop, plane, taps, out, np.empty(plane.shape[2] + 2 * planes.WIDTH, np.float32))
 
 
 def smooth(patch: Array, sigma: float) -> Array:

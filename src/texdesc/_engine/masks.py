@@ -1,11 +1,14 @@
 """Continuing an image beyond its mask, so that what lies outside never matters."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.reflect import reflection_sources
+from .._kernels import reflect
+from .._kernels.simd import LANES
 from .._shared.types import Array
-from .boxes import Box, plain
+from .boxes import Box, read_only, round_up
 
 #: What a mirrored pixel holds depends on the mask within this many times its distance from the edge.
 MIRROR_REACH = 7
@@ -20,11 +23,57 @@ def box_of_lines(has_row: ArrayLike, has_column: ArrayLike) -> Box:
     return Box(int(rows[0]), int(columns[0]), int(rows[-1] - rows[0]) + 1, int(columns[-1] - columns[0]) + 1)
 
 
+def cut_regions(
+    image: Array, labels: Array, regions: ArrayLike, shape: tuple[int, ...], halo: int | None
+) -> tuple[Array, Array]:
+    """A stack of this shape with a region in the corner of each image, and the stack of their masks, of uint8.
+
+    Each row of `regions` holds a label and its box. Around a region lies its own mirror image, as far as a `halo` sees,
+    or everywhere. The labels are unsigned and C-contiguous.
+    """
+    if image.ndim > 2 or image.itemsize > 8:
+        sources, masks = cut_regions(np.arange(labels.size).reshape(labels.shape), labels, regions, shape, halo)
+        return image.reshape(labels.size, *image.shape[2:]).take(sources, axis=0), masks
+    table, (height, width) = np.array(regions, np.intp, ndmin=2), shape
+    reach = -1 if halo is None else math.floor(math.sqrt(2) * halo)  # The corner of a halo is that far away.
+    work = (
+        np.empty(round_up(width) + 2 * max(reach, 0) + LANES, np.uint8),
+        np.empty((height, round_up(width)), np.uint8),
+        np.empty(width, np.intp),
+        np.empty((height, width, 2), np.int32),
+    )
+    # The kernel only moves values, so one version for each size of them will do.
+    values = np.require(image, requirements=("C", "A")).view(f"u{image.itemsize}")
+    pixels, masks = np.empty((len(table), *shape), values.dtype), np.zeros((len(table), *shape), np.uint8)
+    reflect.cut_regions(read_only(values), read_only(labels), table, reach, work, pixels, masks)
+    return pixels.view(image.dtype), masks
+
+
+def cut_region(image: Array, mask: Array, box: Box, halo: int | None) -> tuple[Array, Array]:
+    """A box of the image and of its boolean mask, as `cut_regions` gives them."""
+    return cut_regions(image, np.ascontiguousarray(mask).view(np.uint8), (1, *box), box[2:], halo)
+
+
 def mirror_outside(image: Array, mask: Array) -> Array:
     """The image, with all that lies outside the mask replaced by the region's own mirror image.
 
     The image may have further axes after its rows and columns. The mask must select a pixel.
     """
-    sources = np.empty(mask.shape, np.intp)
-    reflection_sources(plain(mask).view(np.uint8), np.empty((*mask.shape, 2), np.int32), sources)
-    return image.reshape(mask.size, *image.shape[2:]).take(sources, axis=0)
+    return cut_region(image, mask, Box(0, 0, *mask.shape), None)[0][0]
+
+
+def find_regions(label_map: Array) -> tuple[Array, Array, Array]:
+    """The labels that occur but 0, an unsigned map of numbers for them, and a row of each one's number and box."""
+    greatest = int(label_map.max())
+    if greatest <= min(label_map.size, 2**20):
+        labels = np.arange(greatest + 1).astype(label_map.dtype)
+        numbers = np.ascontiguousarray(label_map, np.min_scalar_type(greatest))
+    else:  # The boxes take memory in proportion to the largest label, so sparse labels are renumbered.
+        labels = np.union1d(label_map, label_map.dtype.type(0))
+        numbers = np.searchsorted(labels, label_map).astype(np.uint32)
+    corners = np.zeros((len(labels), 4), np.intp)
+    corners[:, :2] = label_map.shape
+    reflect.find_boxes(read_only(numbers), corners)
+    present = np.flatnonzero(corners[1:, 2]) + 1
+    starts, stops = corners[present, :2], corners[present, 2:]
+    return labels[present], numbers, np.column_stack([present, starts, stops - starts])

@@ -4,8 +4,10 @@ A public function sets a `limit` from its `workers` argument, and all that it ca
 shared out divides the limit among its threads, so that nested work never oversubscribes the cores.
 """
 
+import contextlib
 import functools
 import math
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -47,6 +49,25 @@ class limit:
     def __exit__(self, *_error: object) -> None:
         if self._token is not None:
             _budget.reset(self._token)
+
+
+class Turns:
+    """A context that threads enter one at a time, and that a forked child finds free."""
+
+    def __init__(self) -> None:
+        self._renew()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew)
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_error: object) -> None:
+        with contextlib.suppress(RuntimeError):  # The child of a fork from within.
+            self._lock.release()
 
 
 @functools.cache

@@ -3,12 +3,14 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .simd import Array, Vector, full, load, multiply_add, sqrt, store_clipped
+from .simd import Array, Vector, any_lane, full, load, multiply_add, sqrt, store_clipped, where
 
 #: The rows of Y that one vector compares with a row of X.
 WIDTH = 16
 #: The bins whose fractions share one division.
 BINS = 4
+
+_CLOSE = 1e-3
 
 
 @kernel
@@ -34,18 +36,54 @@ def _two_bins(x: Array, y: Array, row: int, group: int, i: int) -> tuple[Vector,
     return gap0 * gap0 * sum1 + gap1 * gap1 * sum0, sum0 * sum1
 
 
+@helper
+def _twice_chi2(x: Array, y: Array, row: int, group: int) -> Vector:
+    sums = full(0, np.float64, WIDTH)
+    for i in range(0, y.shape[1], BINS):
+        # Division is the slow step, so four fractions are put over a common denominator first.
+        above0, below0 = _two_bins(x, y, row, group, i)
+        above1, below1 = _two_bins(x, y, row, group, i + 2)
+        sums += (above0 * below1 + above1 * below0) / (below0 * below1)
+    return sums
+
+
 @kernel
 def chi2(x: Array, y: Array, factor: float, first_column: int, out: Array) -> None:
     """Write the distances between packed rows to `out[:, first_column:]`. `x` has one lane, `y` has WIDTH."""
     for group in range(len(y)):
         for row in range(len(x)):
-            sums = full(0, np.float64, WIDTH)
-            for i in range(0, y.shape[1], BINS):
-                # Division is the slow step, so four fractions are put over a common denominator first.
-                above0, below0 = _two_bins(x, y, row, group, i)
-                above1, below1 = _two_bins(x, y, row, group, i + 2)
-                sums += (above0 * below1 + above1 * below0) / (below0 * below1)
-            store_clipped(out, (row, first_column + group * WIDTH), sums * factor)
+            store_clipped(out, (row, first_column + group * WIDTH), _twice_chi2(x, y, row, group) * factor)
+
+
+@helper
+def _two_reciprocals(x: Array, y: Array, row: int, group: int, i: int) -> tuple[Vector, Vector]:
+    """1 / (x + y) for bins `i` and `i + 1`, as one fraction."""
+    sum0 = load(y, (group, i, 0), WIDTH) + x[row, np.uintp(i), 0]
+    sum1 = load(y, (group, i + 1, 0), WIDTH) + x[row, np.uintp(i + 1), 0]
+    return sum0 + sum1, sum0 * sum1
+
+
+@kernel
+def chi2_of_many(x: tuple[Array, ...], y: tuple[Array, ...], factor: float, first_column: int, out: Array) -> None:
+    """As `chi2` in half the steps, from packed rows with their reciprocals and their totals.
+
+    (x − y)² / (x + y) is x + y − 4 / (1/x + 1/y). Where that difference would lose digits, it takes the direct form.
+    """
+    (x_rows, x_reciprocals, x_totals), (y_rows, y_reciprocals, y_totals) = x, y
+    for group in range(len(y_rows)):
+        for row in range(len(x_rows)):
+            shared = full(0, np.float64, WIDTH)
+            for i in range(0, y_rows.shape[1], BINS):
+                above0, below0 = _two_reciprocals(x_reciprocals, y_reciprocals, row, group, i)
+                above1, below1 = _two_reciprocals(x_reciprocals, y_reciprocals, row, group, i + 2)
+                shared += multiply_add(above0, below1, above1 * below0) / (below0 * below1)
+            both = load(y_totals, (group, 0), WIDTH) + x_totals[row, 0]
+            sums = both - 4 * shared
+            at, is_close = (row, first_column + group * WIDTH), sums < _CLOSE * both
+            if any_lane(is_close):
+                store_clipped(out, at, where(is_close, _twice_chi2(x_rows, y_rows, row, group), sums) * factor)
+            else:
+                store_clipped(out, at, sums * factor)
 
 
 @kernel

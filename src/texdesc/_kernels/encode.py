@@ -3,11 +3,15 @@
 `bits` has a row for each sample, counter-clockwise from east, with a 0 or a 1 for each lane.
 """
 
+import numpy as np
+
 from .jit import helper, kernel
 from .simd import LANES, Array, Vector, cast, full, load, minimum, scratch, store, where
 
 #: The encodings: the bits as they are, their least rotation, and the uniform codes with and without invariance.
 PATTERN, LEAST_ROTATION, UNIFORM, NRI_UNIFORM = range(4)
+
+_RUN = 8  # A loop of fixed length is unrolled.
 
 
 @helper
@@ -75,7 +79,10 @@ def encode(bits: Array, encoding: int, like: Array) -> Vector:
 @kernel
 def look_up(codes: Array, table: Array, out: Array) -> None:
     """`table[codes]` for flat arrays, without NumPy's conversion of the codes to 64 bits."""
-    for i in range(len(codes)):
+    for start in range(0, len(codes) - _RUN + 1, _RUN):
+        for i in range(_RUN):
+            out[np.uintp(start + i)] = table[codes[np.uintp(start + i)]]
+    for i in range(len(codes) - len(codes) % _RUN, len(codes)):
         out[i] = table[codes[i]]
 
 
@@ -88,3 +95,11 @@ def tabulate_uniform(table: Array) -> None:
             for lane in range(LANES):
                 bits[i, lane] = (start + lane) >> i & 1
         store(table, start, uniform(bits))
+
+
+@kernel
+def add_by_table(counts: Array, table: Array, out: Array) -> None:
+    """Add each column `i` of the counts to column `table[i]` of `out`."""
+    for row in range(len(counts)):
+        for i in range(len(table)):
+            out[row, table[i]] += counts[row, i]

@@ -10,9 +10,23 @@ from typing import Any
 import numpy as np
 
 from .counting import Grid, cell_bounds
-from .jit import helper, kernel
+from .jit import brief_kernel, helper, kernel
 from .planes import WIDTH, Corner, row_total
-from .simd import Array, Vector, cast, first_lanes, full, load, load_clipped, scratch, sqrt, store, store_clipped, where
+from .simd import (
+    Array,
+    Vector,
+    cast,
+    first_lanes,
+    full,
+    load,
+    load_clipped,
+    multiply_add,
+    scratch,
+    sqrt,
+    store,
+    store_clipped,
+    where,
+)
 
 HARMONICS = 6
 _ROWS_IN_FLOAT32 = 8  # The rows that are added up before the sums go to float64.
@@ -30,23 +44,22 @@ def _derivatives(plane: Array, at: tuple[int, int, int]) -> tuple[Vector, ...]:
     """The value, the gradient, the Hessian's traceless part, and the Laplacian, by isotropic 3×3 stencils."""
     n, y, x = at
     value = load(plane, at, WIDTH)
-    north, south = load(plane, (n, y - 1, x), WIDTH) - value, load(plane, (n, y + 1, x), WIDTH) - value
-    west, east = load(plane, (n, y, x - 1), WIDTH) - value, load(plane, (n, y, x + 1), WIDTH) - value
-    north_west = load(plane, (n, y - 1, x - 1), WIDTH) - value
-    north_east = load(plane, (n, y - 1, x + 1), WIDTH) - value
-    south_west = load(plane, (n, y + 1, x - 1), WIDTH) - value
-    south_east = load(plane, (n, y + 1, x + 1), WIDTH) - value
+    north, south = load(plane, (n, y - 1, x), WIDTH), load(plane, (n, y + 1, x), WIDTH)
+    west, east = load(plane, (n, y, x - 1), WIDTH), load(plane, (n, y, x + 1), WIDTH)
+    north_west, north_east = load(plane, (n, y - 1, x - 1), WIDTH), load(plane, (n, y - 1, x + 1), WIDTH)
+    south_west, south_east = load(plane, (n, y + 1, x - 1), WIDTH), load(plane, (n, y + 1, x + 1), WIDTH)
     falling, rising = south_east - north_west, north_east - south_west
-    dx, dy = ((4 * (east - west) + falling + rising) * (1 / 12), (4 * (south - north) + falling - rising) * (1 / 12))
+    dx = multiply_add(east - west, 4, falling + rising) * (1 / 12)
+    dy = multiply_add(south - north, 4, falling - rising) * (1 / 12)
     across, down = west + east, north + south
     diagonal, antidiagonal = north_west + south_east, north_east + south_west
-    laplacian = (4 * (across + down) + (diagonal + antidiagonal)) * (1 / 6)
+    laplacian = (multiply_add(across + down, 4, diagonal + antidiagonal) - 20 * value) * (1 / 6)
     return value, dx, dy, across - down, (diagonal - antidiagonal) * 0.5, laplacian
 
 
 @helper
 def _length(a: Vector, b: Vector) -> Vector:
-    return sqrt(a * a + b * b)
+    return sqrt(multiply_add(a, a, b * b))
 
 
 @helper
@@ -54,23 +67,26 @@ def _append_level(code: Vector, value: Vector, scale: Any, steps: tuple[float, .
     """Add a digit to the code: how many of the steps `value / scale` exceeds."""
     code *= len(steps) + 1
     for step in steps:
-        code = where(value > scale * step, code + 1, code)
+        code += cast(value > scale * step, code)
     return code
 
 
 @kernel
-def jet_sums(start: int, stop: int, plane: Array, corner: Corner, inside: Array, out: Array) -> None:
-    """Add to `out[:, image]` the sums of the value, its square, the slope and the anisotropy."""
+def jet_sums(
+    start: int, stop: int, plane: Array, with_derivatives: bool, corner: Corner, inside: Array, out: Array
+) -> None:
+    """Add to `out[:, image]` the sums of the value, its square, and if asked, the slope and the anisotropy."""
     for n in range(len(inside)):
         for y in range(start, stop):
             values = squares = slopes = anisotropies = full(0, plane, WIDTH)
             for x in range(0, inside.shape[2], WIDTH):
-                value, dx, dy, plus, cross, _ = _derivatives(plane, (n, y + corner[0], x + corner[1]))
-                counted = load(inside, (n, y, x), WIDTH) != 0
-                value = where(counted, value, 0)
+                at, counted = (n, y + corner[0], x + corner[1]), load(inside, (n, y, x), WIDTH) != 0
+                value = where(counted, load(plane, at, WIDTH), 0)
                 values, squares = values + value, squares + value * value
-                slopes += where(counted, _length(dx, dy), 0)
-                anisotropies += where(counted, _length(plus, cross), 0)
+                if with_derivatives:
+                    _, dx, dy, plus, cross, _ = _derivatives(plane, at)
+                    slopes += where(counted, _length(dx, dy), 0)
+                    anisotropies += where(counted, _length(plus, cross), 0)
             out[0, n] += row_total(values)
             out[1, n] += row_total(squares)
             out[2, n] += row_total(slopes)
@@ -87,16 +103,17 @@ def strength_codes(
     """
     for n in range(len(codes)):
         floor = typical.floor[n]
+        steep, curved, bright = typical.slope[n] + floor, typical.anisotropy[n] + floor, typical.mean[n] + floor
         for y in range(start, stop):
             for x in range(0, codes.shape[2], WIDTH):
                 value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, y + corner[0], x + corner[1]))
                 slope, anisotropy = _length(dx, dy), _length(plus, cross)
-                code = _append_level(full(0, plane, WIDTH), slope, typical.slope[n] + floor, (1.0,))
-                code = _append_level(code, anisotropy, typical.anisotropy[n] + floor, (1.0,))
-                code = _append_level(code, value, typical.mean[n] + floor, (1.0,))
+                code = _append_level(full(0, np.int32, WIDTH), slope, steep, (1.0,))
+                code = _append_level(code, anisotropy, curved, (1.0,))
+                code = _append_level(code, value, bright, (1.0,))
                 code = _append_level(code, laplacian, anisotropy + floor, _SHAPE_STEPS)
                 code = _append_level(code, anisotropy * sigma, slope + floor, _ORDER_STEPS)
-                store_clipped(codes, (n, y, x), cast(code, np.int32))
+                store_clipped(codes, (n, y, x), code)
 
 
 @kernel
@@ -105,17 +122,17 @@ def structure_codes(
 ) -> None:
     """180 codes: 3 values × 3 angles between the gradient and the curvature × 5 shapes × 4 order ratios."""
     for n in range(len(codes)):
-        floor = typical.floor[n]
+        floor, mean, spread = typical.floor[n], typical.mean[n], typical.spread[n]
         for y in range(start, stop):
             for x in range(0, codes.shape[2], WIDTH):
                 value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, y + corner[0], x + corner[1]))
                 slope, anisotropy = _length(dx, dy) + floor, _length(plus, cross)
                 alignment = (dx * dx - dy * dy) * plus + 2 * dx * dy * cross
-                code = _append_level(full(0, plane, WIDTH), value - typical.mean[n], typical.spread[n] + floor, _THIRDS)
+                code = _append_level(full(0, np.int32, WIDTH), value - mean, spread + floor, _THIRDS)
                 code = _append_level(code, alignment, slope * slope * (anisotropy + floor), _THIRDS)
                 code = _append_level(code, laplacian, anisotropy + floor, _SHAPE_STEPS)
                 code = _append_level(code, anisotropy * sigma, slope, _COARSE_ORDER_STEPS)
-                store_clipped(codes, (n, y, x), cast(code, np.int32))
+                store_clipped(codes, (n, y, x), code)
 
 
 @kernel
@@ -149,9 +166,26 @@ def _add_harmonics(plane: Array, at: tuple[int, int, int], of_curvature: bool, c
         cosine, sine = dx * dx - dy * dy, 2 * dx * dy
     weight = _length(cosine, sine)
     inverse = where(weight > 0, 1 / weight, 0)
-    cosine, sine = cosine * inverse, sine * inverse
-    real, imaginary = where(counted, weight, 0), full(0, weight)
-    for k in range(HARMONICS + 1):
+    twice_cosine, kept = 2 * cosine * inverse, where(counted, full(1, weight), 0)
+    # Chebyshev's recurrence: each harmonic is 2 cos θ times the last, less the one before.
+    earlier_real, earlier_imaginary, real, imaginary = weight * kept, full(0, weight), cosine * kept, sine * kept
+    store(sums, (0, 0), load(sums, (0, 0), WIDTH) + earlier_real)
+    for k in range(1, HARMONICS + 1):
         store(sums, (2 * k, 0), load(sums, (2 * k, 0), WIDTH) + real)
         store(sums, (2 * k + 1, 0), load(sums, (2 * k + 1, 0), WIDTH) + imaginary)
-        real, imaginary = real * cosine - imaginary * sine, real * sine + imaginary * cosine
+        earlier_real, real = real, multiply_add(real, twice_cosine, 0 - earlier_real)
+        earlier_imaginary, imaginary = imaginary, multiply_add(imaginary, twice_cosine, 0 - earlier_imaginary)
+
+
+@brief_kernel
+def harmonic_strengths(sums: Array, out: Array) -> None:
+    """For each row of such sums, how strongly the directions repeat 1 to 6 times in half a turn, from 0 to 1.
+
+    That is followed by 1 − x for each.
+    """
+    for row in range(len(sums)):
+        total_weight = sums[row, 0] if sums[row, 0] > 0 else 1.0
+        for k in range(HARMONICS):
+            real, imaginary = sums[row, 2 * k + 2], sums[row, 2 * k + 3]
+            out[row, k] = min(math.sqrt(real * real + imaginary * imaginary) / total_weight, 1.0)
+            out[row, HARMONICS + k] = 1 - out[row, k]

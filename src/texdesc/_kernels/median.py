@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from .jit import helper, kernel
-from .networks import selection_network, unrolled_selection
+from .networks import selection_network, sorting_network, unrolled_selection
 from .simd import LANES, Array, Vector, cast, full, load, maximum, minimum, scratch, store, store_clipped
 
 
@@ -22,12 +22,29 @@ _middle_of_3x3, _middle_of_5x5, _middle_of_7x7, _middle_of_9x9 = (
 
 @functools.cache
 def median_networks(max_side: int) -> Array:
-    """A table of the networks for `middle_values`. Row `side // 2` holds the number of pairs, then the pairs."""
+    """A table of the networks for `middle_values`. Row `side // 2` is for that side."""
     networks = [selection_network(*_middle(side)) for side in range(3, max_side + 1, 2)]
     table = np.zeros((len(networks) + 1, 2 * len(networks[-1]) + 1), np.uint16)
     for row, pairs in zip(table[1:], networks, strict=True):
         row[: 2 * len(pairs) + 1] = [len(pairs), *itertools.chain(*pairs)]
     return table
+
+
+@functools.cache
+def full_network(n_values: int) -> Array:
+    """The network that sorts so many values, for `apply_network`."""
+    pairs = sorting_network(n_values)
+    return np.array([len(pairs), *itertools.chain(*pairs)], np.uint16)
+
+
+@helper
+def apply_network(network: Array, slots: Array, lanes: Vector) -> None:
+    """Put pairs of slots in order, in as many lanes as `lanes` has. `network` holds their number, then the pairs."""
+    for i in range(network[0]):
+        low, high = network[np.uintp(2 * i + 1)], network[np.uintp(2 * i + 2)]
+        a, b = load(slots, (low, 0), lanes), load(slots, (high, 0), lanes)
+        store(slots, (low, 0), minimum(a, b))
+        store(slots, (high, 0), maximum(a, b))
 
 
 @helper
@@ -42,12 +59,7 @@ def middle_values(slots: Array, side: int, networks: Array) -> tuple[Vector, Vec
     elif side == 9:
         _middle_of_9x9(slots)
     else:  # Larger networks would take too long to compile.
-        network = networks[side // 2]
-        for i in range(network[0]):
-            low, high = network[np.uintp(2 * i + 1)], network[np.uintp(2 * i + 2)]
-            a, b = load(slots, (low, 0)), load(slots, (high, 0))
-            store(slots, (low, 0), minimum(a, b))
-            store(slots, (high, 0), maximum(a, b))
+        apply_network(networks[side // 2], slots, full(0, slots))
     middle = side * side // 2
     return load(slots, (middle - 1, 0)), load(slots, (middle, 0))
 

@@ -3,43 +3,68 @@
 Each kernel works on the rows from `start` to `stop` of every image, so that threads can share a plane.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .jit import helper, kernel
 from .padding import SYMMETRIC, source_index
-from .simd import Array, Vector, absolute, cast, full, load, store, total, where
+from .simd import Array, Vector, absolute, cast, full, load, multiply_add, scratch, store, total, where
 
 WIDTH = 16
 
 Corner = tuple[int, int]
 
 
+def _symmetric_filter(lanes: int) -> Callable[..., None]:
+    @helper
+    def filter_row(values: Array, before: Array, after: Array, taps: Array, width: int, out: Array) -> None:
+        """Tap `k` weighs the values that begin at `before[k]` and at `after[k]`."""
+        for start in range(0, width, lanes):
+            x = min(start, width - lanes)
+            sums = load(values, before[0] + x, lanes) * taps[0]
+            for k in range(1, len(taps)):
+                sums = multiply_add(
+                    load(values, before[k] + x, lanes) + load(values, after[k] + x, lanes), taps[k], sums
+                )
+            store(out, x, sums)
+
+    return filter_row
+
+
+# Wide vectors keep several sums in flight, and narrow ones serve narrow planes.
+_WIDE = 64
+_filter_wide_row, _filter_narrow_row = _symmetric_filter(_WIDE), _symmetric_filter(WIDTH)
+
+
+@helper
+def _filter_row(values: Array, offsets: Array, taps: Array, width: int, out: Array) -> None:
+    if width >= _WIDE:
+        _filter_wide_row(values, offsets[0], offsets[1], taps, width, out)
+    else:
+        _filter_narrow_row(values, offsets[0], offsets[1], taps, width, out)
+
+
 @kernel
-def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, line: Array, rows: Array) -> None:
+def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, line: Array) -> None:
     """Filter down the columns and along the rows by a symmetric kernel, mirroring at the edges.
 
-    `taps` runs from the centre outwards. `line` and `rows` are working space, for one row with its
-    halo and for the rows that it draws on.
+    `taps` runs from the centre outwards, to at most WIDTH. `line` is working space, for one row with its halo.
     """
     n_images, height, width = plane.shape
-    reach = len(taps) - 1
+    rows, columns = scratch(2, len(taps), np.intp), scratch(2, len(taps), np.intp)
+    for k in range(len(taps)):
+        columns[0, k], columns[1, k] = WIDTH - k, WIDTH + k
     for n in range(n_images):
+        pixels = plane[n].reshape(height * width)
         for y in range(start, stop):
-            for k in range(reach + 1):
-                rows[0, k], rows[1, k] = source_index(y - k, height, SYMMETRIC), source_index(y + k, height, SYMMETRIC)
-            for x in range(0, width, WIDTH):
-                sums = load(plane, (n, y, x), WIDTH) * taps[0]
-                for k in range(1, reach + 1):
-                    above, below = load(plane, (n, rows[0, k], x), WIDTH), load(plane, (n, rows[1, k], x), WIDTH)
-                    sums += (above + below) * taps[k]
-                store(line, WIDTH + x, sums)
-            for k in range(reach):
+            for k in range(len(taps)):
+                rows[0, k] = source_index(y - k, height, SYMMETRIC) * width
+                rows[1, k] = source_index(y + k, height, SYMMETRIC) * width
+            _filter_row(pixels, rows, taps, width, line[WIDTH:])
+            for k in range(len(taps) - 1):
                 line[WIDTH - 1 - k], line[WIDTH + width + k] = line[WIDTH + k], line[WIDTH + width - 1 - k]
-            for x in range(WIDTH, WIDTH + width, WIDTH):
-                sums = load(line, x, WIDTH) * taps[0]
-                for k in range(1, reach + 1):
-                    sums += (load(line, x - k, WIDTH) + load(line, x + k, WIDTH)) * taps[k]
-                store(out, (n, y, x - WIDTH), sums)
+            _filter_row(line, columns, taps, width, out[n, y])
 
 
 @kernel
@@ -80,3 +105,41 @@ def moments(
             out[0, n] += row_total(values)
             out[1, n] += row_total(sizes)
             out[2, n] += row_total(squares)
+
+
+@kernel
+def spectral_power(pairs: Array, sources: Array, out: Array) -> None:
+    """The power of the complex numbers at these flat indices. Each is a pair of floats."""
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            real, imaginary = pairs[sources[y, x], 0], pairs[sources[y, x], 1]
+            out[y, x] = real * real + imaginary * imaginary
+
+
+@kernel
+def wiener_gains(power: Array, halo: int, noise_power: float, spectrum: Array) -> None:
+    """Scale each frequency by the share of its power that is not noise. The powers have a halo."""
+    floor = np.float32(noise_power)
+    for y in range(spectrum.shape[0]):
+        powers, pairs = power[y + halo, halo:], spectrum[y]
+        for x in range(len(pairs) // 2):
+            gain = np.float32(1) - floor / max(powers[x], floor)
+            pairs[2 * x] *= gain
+            pairs[2 * x + 1] *= gain
+
+
+@kernel
+def weighted_gap(patch: Array, estimate: Array, weights: Array, out: Array) -> None:
+    for y in range(len(out)):
+        for x in range(0, out.shape[1], WIDTH):
+            gap = load(patch, (y, x), WIDTH) - load(estimate, (y, x), WIDTH)
+            store(out, (y, x), load(weights, (y, x), WIDTH) * gap)
+
+
+@kernel
+def add_ratio(above: Array, below: Array, least: float, out: Array) -> None:
+    """Add `above / (below + least)` to `out`."""
+    for y in range(len(out)):
+        for x in range(0, out.shape[1], WIDTH):
+            ratio = load(above, (y, x), WIDTH) / (load(below, (y, x), WIDTH) + least)
+            store(out, (y, x), load(out, (y, x), WIDTH) + ratio)

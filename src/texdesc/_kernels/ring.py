@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import helper
-from .simd import Array, Vector, cast, load
+from .simd import Array, Vector, cast, is_double, load, multiply_add
 
 # The weights of a sample are whole numbers that sum to one of these: twice a Pell number. Such a number
 # times √2 is all but whole, so the weights of the diagonal samples keep their exact ratios, and their ties.
@@ -20,16 +20,30 @@ _FLOAT_SCALE = 2.0**-70
 class Ring(NamedTuple):
     """The pixels that each sample blends."""
 
-    taps: Array  # For each sample, the row and column offsets of up to four pixels.
+    taps: Array  # For each sample, the offsets of up to four pixels in a flattened stack.
     weights: Array  # Their weights, zeros last.
     unit: float  # What the weights of a sample sum to.
 
 
-@functools.lru_cache(maxsize=256)
-def make_ring(n_points: int, radius: float, dtype: np.dtype, n_terms: int = 1) -> Ring:
-    """The ring for pixels of `dtype`, with room to add up `n_terms` samples."""
+class Padded(NamedTuple):
+    """A padded stack, flattened so that a neighbour lies at a fixed offset."""
+
+    pixels: Array
+    first: int  # The index of the first of its own pixels.
+    row_length: int
+    image_size: int
+
+    @classmethod
+    def of(cls, stack: Array, corner: tuple[int, int]) -> "Padded":
+        _, height, width = stack.shape
+        return cls(stack.reshape(-1), corner[0] * width + corner[1], width, height * width)
+
+
+@functools.lru_cache(maxsize=1024)
+def make_ring(n_points: int, radius: float, dtype: np.dtype, row_length: int, n_terms: int = 1) -> Ring:
+    """The ring for rows of pixels of `dtype`, with room to add up `n_terms` samples."""
     unit = next(unit for unit in _WEIGHT_SUMS if 255 * unit * n_terms < 2**31)
-    taps, weights = np.zeros((n_points, 4, 2), np.intp), np.zeros((n_points, 4), np.int32)
+    taps, weights = np.zeros((n_points, 4), np.intp), np.zeros((n_points, 4), np.int32)
     for i in range(n_points):
         # Work in the first quadrant and turn the result, so that a quarter turn maps the ring onto itself.
         turns, part = divmod(4 * i, n_points)
@@ -43,24 +57,35 @@ def make_ring(n_points: int, radius: float, dtype: np.dtype, n_terms: int = 1) -
         }
         for k, corner in enumerate(corner for corner in corners if corners[corner]):
             offset = (complex(int(east), int(north)) + corner) * 1j**turns
-            taps[i, k], weights[i, k] = (-round(offset.imag), round(offset.real)), corners[corner]
+            taps[i, k], weights[i, k] = round(offset.real) - round(offset.imag) * row_length, corners[corner]
     if dtype == np.uint8:
         return Ring(taps, weights, float(unit))
     return Ring(taps, weights * _FLOAT_SCALE, unit * _FLOAT_SCALE)
 
 
 @helper
-def pixels_at(stack: Array, at: tuple[int, int, int], ring: Ring) -> Vector:
-    """The pixels from `at`, in the dtype of the ring's arithmetic."""
-    return cast(load(stack, at), ring.weights)
+def index_of(padded: Padded, n: int, y: int, x: int) -> int:
+    return padded.first + n * padded.image_size + y * padded.row_length + x
 
 
 @helper
-def difference(stack: Array, at: tuple[int, int, int], ring: Ring, i: int, center: Vector) -> Vector:
+def pixels_at(padded: Padded, at: int, ring: Ring) -> Vector:
+    """The pixels from `at`, in the dtype of the ring's arithmetic."""
+    return cast(load(padded.pixels, at), ring.weights)
+
+
+@helper
+def difference(padded: Padded, at: int, ring: Ring, i: int, center: Vector) -> Vector:
     """Sample `i` around each pixel from `at`, less `center`, times `ring.unit`."""
-    (n, y, x), taps, weights = at, ring.taps, ring.weights
-    result = (pixels_at(stack, (n, y + taps[i, 0, 0], x + taps[i, 0, 1]), ring) - center) * weights[i, 0]
-    if weights[i, 1] != 0:
+    taps, weights = ring.taps, ring.weights
+    if weights[i, 1] == 0:
+        return (pixels_at(padded, at + taps[i, 0], ring) - center) * weights[i, 0]
+    if is_double(center):  # These must lose the centre first, or rounding would break their ties.
+        result = (pixels_at(padded, at + taps[i, 0], ring) - center) * weights[i, 0]
         for k in range(1, 4):
-            result += (pixels_at(stack, (n, y + taps[i, k, 0], x + taps[i, k, 1]), ring) - center) * weights[i, k]
+            result += (pixels_at(padded, at + taps[i, k], ring) - center) * weights[i, k]
+        return result
+    result = center * -ring.unit
+    for k in range(4):
+        result = multiply_add(pixels_at(padded, at + taps[i, k], ring), weights[i, k], result)
     return result

@@ -29,6 +29,7 @@ def _register_bits() -> int:
 REGISTER_BITS = _register_bits()
 #: The default number of lanes: bytes fill one register, and 32-bit values four. No result depends on it.
 LANES = REGISTER_BITS // 8
+_CACHE_LINE_BITS = 512
 
 Vector: TypeAlias = Any
 Array: TypeAlias = Any
@@ -198,10 +199,13 @@ def sqrt(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` for floats, rounded once, on every CPU. `b` may be a scalar."""
+    """`a * b + c`. Floats are rounded once, on every CPU. `b` may be a scalar."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return _call(builder, "fma", args[0].type, args[0], _as_vector(context, builder, args[1], b, a), args[2])
+        factor = _as_vector(context, builder, args[1], b, a)
+        if a.is_float:
+            return _call(builder, "fma", args[0].type, args[0], factor, args[2])
+        return builder.add(builder.mul(args[0], factor), args[2])
 
     return a(a, b, c), emit
 
@@ -262,6 +266,24 @@ def is_float(_typing: Any, like: Any) -> Any:
     return types.boolean(like), lambda *_: cgutils.true_bit if answer else cgutils.false_bit
 
 
+@intrinsic
+def is_double(_typing: Any, like: Any) -> Any:
+    """As `is_float`, for float64 alone."""
+    return types.boolean(like), lambda *_: cgutils.true_bit if like.dtype == types.float64 else cgutils.false_bit
+
+
+@intrinsic
+def cache_line(_typing: Any, like: Any) -> Any:
+    """A vector of zeros that fills one line of the cache, and its number of lanes."""
+    vector = VectorType(like.dtype, _CACHE_LINE_BITS // like.dtype.bitwidth)
+    pair = types.Tuple([vector, types.intp])
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        return context.make_tuple(builder, pair, [context.get_value_type(vector)(None), _INT64(vector.lanes)])
+
+    return pair(like), emit
+
+
 # Masks and reductions
 
 
@@ -277,6 +299,18 @@ def first_lanes(_typing: Any, count: Any, lanes: Any = None) -> Any:
         return builder.icmp_signed("<", limit.type(list(range(mask.lanes))), limit)
 
     return mask(types.intp, lanes or types.none), emit
+
+
+@intrinsic
+def to_bits(_typing: Any, mask: Any) -> Any:
+    """A mask as a `uint64`, with lane 0 in the lowest bit."""
+    return types.uint64(mask), lambda _, builder, __, args: _bits(builder, args[0])
+
+
+@intrinsic
+def lowest_lane(_typing: Any, bits: Any) -> Any:
+    """The first lane that is set in such bits, of which there must be one."""
+    return types.intp(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @intrinsic

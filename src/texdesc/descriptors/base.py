@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .._engine.blocks import BLOCK_SHAPE, Block, Source
+from .._engine.boxes import Box
 from .._engine.fields import Field, Part
-from .._engine.masks import bounding_box, mirror_outside
+from .._engine.masks import bounding_box, cut_region
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Plan, Survey
 from .._shared.labels import as_labels
@@ -43,6 +44,9 @@ class Descriptor:
         Whether it must be fitted.
     isolates_cells : bool
         Whether each cell is described as an image of its own, and not pooled from the whole image's fields.
+    mirrors_edges : bool
+        Whether it sees the mirror image beyond an edge, as `Block.padded` gives by default. Then regions of different
+        sizes can share a stack.
     block_shape : (int, int)
         The largest block that it takes.
     nanoseconds_a_pixel : float
@@ -55,6 +59,7 @@ class Descriptor:
     revision = 1
     learns = False
     isolates_cells = False
+    mirrors_edges = True
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 10.0
 
@@ -186,20 +191,15 @@ class Descriptor:
         self.check()
         return Plan(self)
 
-    def source_of(self, image: Array, mask: Array | None = None) -> Source:
-        """A whole grey image as blocks are cut from it, or the bounding box of its mask."""
-        if mask is not None:
-            box = bounding_box(mask).slices
-            image, mask = image[box], mask[box]
-        return self.source_within(image, mask, bordered=mask is None)
-
-    def source_within(self, image: Array, mask: Array | None, *, bordered: bool = False) -> Source:
-        """All of a grey image as blocks are cut from it, mirrored outside its mask."""
-        if mask is None or mask.all():
+    def source_of(self, image: Array, mask: Array | None = None, *, is_cropped: bool = True) -> Source:
+        """A whole grey image as blocks are cut from it. With a mask, it is mirrored outside, and by default cropped."""
+        if mask is None:
             pixels, tie = self.as_pixels(image)
-            return Source.whole(pixels[None], tie, bordered=bordered)
-        pixels, tie = self.as_pixels(mirror_outside(image, mask))
-        return Source.whole(pixels[None], tie, np.ascontiguousarray(mask).view(np.uint8)[None])
+            return Source.whole(pixels[None], tie, bordered=is_cropped)
+        box = bounding_box(mask) if is_cropped else Box(0, 0, *mask.shape)
+        stack, masks = cut_region(image, mask, box, None if self.isolates_cells else self.halo)
+        pixels, tie = self.as_pixels(stack[0])
+        return Source.whole(pixels[None], tie, masks)
 
     def sample(
         self, image: Array, mask: Array | None, vectors: Callable[[Block], Array], count: int, rng: np.random.Generator

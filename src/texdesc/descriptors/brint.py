@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from .._engine.blocks import Block
 from .._engine.fields import Codes, Part
-from .._engine.plan import Survey
+from .._engine.plan import Layout, Survey
 from .._engine.statistics import Statistic
 from .._kernels import ring_patterns
+from .._shared.types import Array
 from .._shared.validation import check_integer
-from .base import Descriptor
+from .base import Descriptor, name_bins
 from .clbp import CompletedCodes, centre_with_each
-from .mappings import count_rotation_classes, rotation_classes
+from .mappings import add_rotations, count_rotation_classes, rotation_classes
 from .maps import code_maps
 from .rings import Scale, check_radii, check_radius, for_each_radius
 
@@ -69,9 +70,20 @@ class BRINT(Descriptor):
     def halo(self) -> int:
         return max(scale.halo for scale in self.scales)
 
-    def parts(self) -> list[Part]:
-        n_codes = count_rotation_classes(_N_ARCS)
+    def parts(self, n_codes: int = 2**_N_ARCS) -> list[Part]:
+        """The patterns are counted as they are, and `features` adds up the rotations of each."""
         return [part for scale in self.scales for part in centre_with_each(scale.name, n_codes, scale.halo)]
+
+    @functools.cached_property
+    def _feature_layout(self) -> Layout:
+        return Layout.of(self.parts(count_rotation_classes(_N_ARCS)))
+
+    def features(self, sums: Array, known: dict[str, Any]) -> Array:
+        counts = add_rotations(sums.reshape(-1, 2**_N_ARCS), _N_ARCS)
+        return self._feature_layout.normalised(counts.reshape(*sums.shape[:-1], -1))
+
+    def feature_names(self) -> list[str]:
+        return name_bins(self.name, self._feature_layout.parts)
 
     def surveys(self) -> list[Survey]:
         return [self._survey_means]
@@ -80,20 +92,20 @@ class BRINT(Descriptor):
         pixels = block.pixels
         return {scale.name: block.mean(pixels, scale.halo) for scale in self.scales}
 
-    def codes(self, block: Block, scale: Scale) -> CompletedCodes:
+    def patterns(self, block: Block, scale: Scale) -> CompletedCodes:
         ring_patterns.brint(
             *scale.around(block, n_terms=scale.n_points), block.tie, patterns := block.empty(np.uint8, 2)
         )
-        sign, magnitude = rotation_classes(patterns, _N_ARCS)
-        return CompletedCodes(sign, magnitude, block.at_least(block.known[scale.name]))
+        return CompletedCodes(patterns[0], patterns[1], block.at_least(block.known[scale.name]))
 
     def fields(self, block: Block) -> Iterator[Codes]:
         for scale in self.scales:
-            sign, magnitude, center = self.codes(block, scale)
+            sign, magnitude, center = self.patterns(block, scale)
             yield from (Codes(center, sign), Codes(center, magnitude))
 
     def code_maps(self, block: Block) -> CompletedCodes:
-        return self.codes(block, self.scales[0])
+        sign, magnitude, center = self.patterns(block, self.scales[0])
+        return CompletedCodes(rotation_classes(sign, _N_ARCS), rotation_classes(magnitude, _N_ARCS), center)
 
 
 def brint(image: ArrayLike, radius: float = 1, *, arc: int | None = None, workers: int | None = None) -> CompletedCodes:

@@ -3,7 +3,6 @@
 import copy
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,12 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine.masks import bounding_box, mirror_outside
+from .._engine.threads import Turns
 from .._shared.types import Array
 from .._shared.validation import check_numbers, finite_range
 from .base import Descriptor, check_parameter_names, distinct
 
 #: Users' functions need not be safe for threads, so only one runs at a time.
-USER_CODE = threading.RLock()
+USER_CODE = Turns()
 
 
 @dataclass

@@ -40,7 +40,11 @@ def _code_dtype(n_points: int, method: str) -> np.dtype:
 
 def patterns(block: Block, scale: Scale, method: str, mode: int = SYMMETRIC) -> Array:
     codes = block.empty(_code_dtype(scale.n_points, method))
-    ring_patterns.lbp(*scale.around(block, mode=mode), _ENCODINGS[method], block.tie, codes)
+    padded, ring = scale.around(block, mode=mode)
+    if scale == (8, 1) and block.dtype == np.uint8:
+        ring_patterns.lbp_of_3x3_bytes(padded, _ENCODINGS[method], codes)
+    else:
+        ring_patterns.lbp(padded, ring, _ENCODINGS[method], block.tie, codes)
     return codes
 
 
@@ -77,6 +81,10 @@ class LBP(RingDescriptor):
         if check_choice(self.method, "method", _METHODS) == "var":
             raise ValueError('method="var" gives variances, which have no fixed bins. Use lbp() and bin them yourself.')
         super().check()
+
+    @property
+    def mirrors_edges(self) -> bool:  # type: ignore[override]
+        return self.mode == "symmetric"
 
     def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
         # The variance needs the image's own units, and a zero border its own zero.

@@ -33,6 +33,13 @@ def rotation_classes(patterns: Array, n_points: int) -> Array:
     return look_up(_rotation_table(n_points), patterns)
 
 
+def add_rotations(counts: Array, n_points: int) -> Array:
+    """Rows of counts by rotation class, from rows of counts by pattern."""
+    classes = np.zeros((len(counts), count_rotation_classes(n_points)))
+    encode.add_by_table(counts, _rotation_table(n_points), classes)
+    return classes
+
+
 def uniform_table() -> Array:
     """The riu2 code of each pattern of eight bits, from the kernels' own encoding."""
     encode.tabulate_uniform(table := np.empty(256, np.uint8))

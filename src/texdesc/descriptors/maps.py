@@ -15,7 +15,7 @@ def code_maps(kind: Any, image: ArrayLike, workers: int | None, /, **params: Any
     is_hashable = all(isinstance(value, Hashable) for value in params.values())
     descriptor = _remembered(kind, **params) if is_hashable else kind(**params)
     with threads.limit(workers):
-        source = descriptor.source_within(check_image(image), None, bordered=True)
+        source = descriptor.source_of(check_image(image))
         return descriptor.plan.assemble(source, descriptor.code_maps)
 
 

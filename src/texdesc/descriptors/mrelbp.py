@@ -13,13 +13,13 @@ from .._engine.fields import Codes, Part
 from .._engine.filters import medians
 from .._engine.plan import Survey
 from .._engine.statistics import Statistic
-from .._kernels.ring import make_ring
+from .._kernels.ring import Padded, make_ring
 from .._kernels.ring_patterns import extended_lbp
 from .._shared.types import Array
 from .._shared.validation import MAX_MEDIAN_WINDOW
 from .base import Descriptor
 from .maps import code_maps
-from .rings import check_radii, check_radius
+from .rings import Scale, check_radii, check_radius
 
 _N_POINTS = 8
 _CENTER_SIDE = 3
@@ -86,11 +86,10 @@ class MRELBP(Descriptor):
         return {f"r{radius}": block.mean(centers, radius) for radius in self.checked_radii}
 
     def codes(self, block: Block, radius: int) -> ExtendedCodes:
-        outer, inner = (
-            self._medians(block, side).padded(radius) for side in (radius + 1, max(radius - 1, _CENTER_SIDE))
-        )
-        rings = (make_ring(_N_POINTS, each, block.dtype, _N_POINTS) for each in (radius, radius - 2))
-        extended_lbp(outer, inner, (radius, radius), *rings, block.tie, codes := block.empty(np.uint8, 2))
+        outer, ring = Scale(_N_POINTS, radius).around(self._medians(block, radius + 1), _N_POINTS)
+        inner = Padded.of(self._medians(block, max(radius - 1, _CENTER_SIDE)).padded(radius), (radius, radius))
+        inner_ring = make_ring(_N_POINTS, radius - 2, block.dtype, inner.row_length, _N_POINTS)
+        extended_lbp(outer, inner, ring, inner_ring, block.tie, codes := block.empty(np.uint8, 2))
         return ExtendedCodes(self._medians(block, _CENTER_SIDE).at_least(block.known[f"r{radius}"]), *codes)
 
     def fields(self, block: Block) -> Iterator[Codes]:

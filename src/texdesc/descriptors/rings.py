@@ -7,8 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from .._engine.blocks import Block
 from .._kernels.padding import SYMMETRIC
-from .._kernels.ring import Ring, make_ring
-from .._shared.types import Array
+from .._kernels.ring import Padded, Ring, make_ring
 from .._shared.validation import MAX_BINS, MAX_POINTS, MAX_RADIUS, check_integer, check_number, one_or_more
 from .base import Descriptor
 
@@ -55,10 +54,11 @@ class Scale(NamedTuple):
     def name(self) -> str:
         return f"r{self.radius:g}"
 
-    def around(self, block: Block, n_terms: int = 1, mode: int = SYMMETRIC) -> tuple[Array, tuple[int, int], Ring]:
+    def around(self, block: Block, n_terms: int = 1, mode: int = SYMMETRIC) -> tuple[Padded, Ring]:
         """The first arguments of a ring kernel, with room in its arithmetic to add up `n_terms` samples."""
         halo = math.ceil(self.radius)
-        return block.padded(halo, mode), (halo, halo), make_ring(self.n_points, self.radius, block.dtype, n_terms)
+        padded = Padded.of(block.padded(halo, mode), (halo, halo))
+        return padded, make_ring(self.n_points, self.radius, block.dtype, padded.row_length, n_terms)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from .._shared.errors import BAD_INPUT, BadImagesError
 from .._shared.progress import progress_bar
 from .._shared.types import Array
 from .._shared.validation import by_position
+from ..descriptors import Function
 from ..io.picture import Picture
 from ..io.sources import blamed, load, source_name, with_masks
 from .extractor import STACK_PIXELS, Extractor, make_extractor
@@ -167,8 +168,35 @@ def _describe_chunk(extractor: Extractor, token: str | bool, chunk: Chunk) -> tu
         return load(*chunk.items[position - chunk.start], extractor.channel_axis)
 
     with threads.limit(1 if token else None):  # An executor has the workers.
+        if (features := _describe_alike(extractor, chunk.items)) is not None:
+            return len(chunk.items), [name(chunk.start)], Outcome([(chunk.start, features)], {})
         outcome = describe_each(extractor, range(chunk.start, chunk.start + len(chunk.items)), picture, name)
     return len(chunk.items), [name(position) for position, _ in outcome.features], outcome
+
+
+def _describe_alike(extractor: Extractor, items: list[tuple[Any, Any]]) -> Array | None:
+    """The short way for many small 8-bit arrays of one shape, which need no checks. None if they are not."""
+    first = items[0][0]
+    if (
+        type(first) is not np.ndarray
+        or first.ndim != 2
+        or not 0 < first.size <= STACK_PIXELS // 2
+        or extractor.channel_axis is not None
+    ):
+        return None
+    shape, dtype = first.shape, np.dtype(np.uint8)
+    images = [
+        image
+        for image, mask in items
+        if mask is None and type(image) is np.ndarray and image.shape == shape and image.dtype is dtype
+    ]
+    if len(images) < len(items) or any(isinstance(member, Function) for member in extractor.members):
+        return None
+    step = STACK_PIXELS // first.size
+    try:
+        return np.concatenate([extractor.of_stack(np.array(images[i : i + step])) for i in range(0, len(images), step)])
+    except BAD_INPUT:  # The long way names each.
+        return None
 
 
 def describe_each(

@@ -22,7 +22,7 @@ from ..io.sources import blaming, load, source_name, with_masks
 Masks = Sequence[Array | None] | None
 
 #: Images of one size are described together, up to so many pixels, which spreads the cost of each call.
-STACK_PIXELS = 2**16
+STACK_PIXELS = 2**18
 
 _PLAIN_TYPES = frozenset([str, int, float, type(None)])
 
@@ -149,18 +149,26 @@ def _sources(descriptor: Descriptor, images: Array, masks: Masks, cell_size: Cel
             if mask is None:
                 yield from _sources(descriptor, image[None], None, cell_size)
             else:
-                yield descriptor.source_of(image, mask) if cell_size is None else descriptor.source_within(image, mask)
+                yield descriptor.source_of(image, mask, is_cropped=cell_size is None)
         return
-    if bordered := cell_size is None:
+    if cell_size is None:
         descriptor.plan.check_interior(images.shape[1:])
+    yield from as_sources(descriptor, images, bordered=cell_size is None)
+
+
+def as_sources(
+    descriptor: Descriptor, images: Array, masks: Array | None = None, *, bordered: bool = False
+) -> list[Source]:
+    """A stack in the descriptor's pixels, or its images one by one if they narrow to different dtypes."""
     if images.dtype == np.uint8:
-        yield Source.whole(*descriptor.as_pixels(images), bordered=bordered)
-        return
-    converted = [descriptor.as_pixels(image) for image in images]  # Each may narrow in its own way.
+        return [Source.whole(*descriptor.as_pixels(images), masks, bordered=bordered)]
+    converted = [descriptor.as_pixels(image) for image in images]
     if len(converted) > 1 and len({(values.dtype, tie) for values, tie in converted}) == 1:
-        yield Source.whole(np.stack([values for values, _ in converted]), converted[0].tie, bordered=bordered)
-    else:
-        yield from (Source.whole(values[None], tie, bordered=bordered) for values, tie in converted)
+        return [Source.whole(np.stack([values for values, _ in converted]), converted[0].tie, masks, bordered=bordered)]
+    return [
+        Source.whole(values[None], tie, None if masks is None else masks[i : i + 1], bordered=bordered)
+        for i, (values, tie) in enumerate(converted)
+    ]
 
 
 def stacked(vectors: list[Array], name: str) -> Array:

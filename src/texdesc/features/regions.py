@@ -1,16 +1,23 @@
 """Describing each region of a label image."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engine import threads
+from .._engine.boxes import Box
+from .._engine.masks import cut_regions, find_regions
 from .._shared.types import Array
 from .._shared.validation import check_shape
+from ..descriptors import Descriptor
 from ..io.sources import blaming
-from .extractor import make_extractor, stacked
+from .extractor import STACK_PIXELS, Extractor, as_sources, make_extractor, stacked
 from .single import as_picture
+
+_SIZE_STEP = 8
+_MOST_IN_A_STACK = 64  # Each has its sums, which may be far larger than it is.
 
 
 def describe_regions(
@@ -55,29 +62,59 @@ def describe_regions(
         raise TypeError(f"label_image must hold integers, not {label_map.dtype}. Use label_image.astype(int).")
     if label_map.min() < 0:
         raise ValueError("label_image must not be negative. Use 0 for the background.")
-    labels, boxes = _find_regions(label_map)
+    labels, numbers, regions = find_regions(label_map)
     if not len(labels):
         n_channels = 1 if channel_axis is None else pixels.shape[-1]
         return labels, np.empty((0, n_channels * len(extractor.descriptor.feature_names())))
-
-    def describe_region(i: int) -> Array:
-        with blaming(f"Region {labels[i]}"):
-            return extractor.of_stack(pixels[boxes[i]][None], [label_map[boxes[i]] == labels[i]])[0]
-
-    mean_size = sum(label_map[box].size for box in boxes) / len(boxes)
     with threads.limit(workers):
-        vectors = threads.run_all(describe_region, range(len(labels)), extractor.nanoseconds_a_pixel * mean_size)
-    return labels, stacked(vectors, extractor.descriptor.name)
+        parts = [_describe_member(member, pixels, labels, numbers, regions) for member in extractor.members]
+    return labels, extractor.join(parts, extractor.descriptor)
 
 
-def _find_regions(label_map: Array) -> tuple[Array, list[tuple[slice, ...]]]:
-    from scipy.ndimage import find_objects
+def _describe_member(descriptor: Descriptor, image: Array, labels: Array, numbers: Array, regions: Array) -> Array:
+    descriptor.check_fitted()
+    extractor = Extractor(descriptor)
 
-    # find_objects takes memory in proportion to the largest label, so sparse labels are renumbered.
-    if label_map.max() <= min(label_map.size, 2**20):
-        labels, numbered = np.arange(1, int(label_map.max()) + 1).astype(label_map.dtype), label_map
-    else:
-        labels = np.unique(label_map[label_map > 0])
-        numbered = np.searchsorted(labels, label_map, side="right")
-    boxes = find_objects(numbered, len(labels))
-    return labels[[box is not None for box in boxes]], [box for box in boxes if box is not None]
+    def describe_alone(i: int) -> Array:
+        box = Box(*regions[i, 1:]).slices
+        with blaming(f"Region {labels[i]}"):
+            return extractor.of_stack(image[box][None], [numbers[box] == regions[i, 0]])[0]
+
+    areas = regions[:, 3] * regions[:, 4]
+    if descriptor.isolates_cells or not descriptor.mirrors_edges:
+        # Small regions are mostly Python, which threads cannot share.
+        vectors = threads.run_all(describe_alone, range(len(regions)), descriptor.nanoseconds_a_pixel * areas.mean())
+        return stacked(vectors, descriptor.name)
+    if image.ndim == 3:
+        channels = [np.ascontiguousarray(image[..., k]) for k in range(image.shape[-1])]
+        return extractor.join(
+            [_describe_member(descriptor, each, labels, numbers, regions) for each in channels], descriptor
+        )
+    image = np.ascontiguousarray(image)
+
+    def describe_together(group: tuple[Array, tuple[int, ...]]) -> Array:
+        members, shape = group
+        try:
+            sources = as_sources(descriptor, *cut_regions(image, numbers, regions[members], shape, descriptor.halo))
+            return np.concatenate([descriptor.plan.describe(source, None)[:, 0, 0] for source in sources])
+        except ValueError:  # Alone, the region at fault is named.
+            return np.array([describe_alone(i) for i in members])
+
+    groups = list(_group_by_size(regions[:, 3:], descriptor.halo))
+    vectors = threads.run_all(describe_together, groups, descriptor.nanoseconds_a_pixel * areas.sum())
+    features = np.empty((len(regions), vectors[0].shape[1]))
+    for (members, _), own in zip(groups, vectors, strict=True):
+        features[members] = own
+    return features
+
+
+def _group_by_size(sizes: Array, halo: int) -> Iterator[tuple[Array, tuple[int, ...]]]:
+    """The regions that can share a stack, and its shape. One that does not fill it needs room for its halo."""
+    shapes = np.where(sizes % _SIZE_STEP == 0, sizes, -(-(sizes + halo) // _SIZE_STEP) * _SIZE_STEP)
+    keys = shapes[:, 0] * (shapes[:, 1].max() + 1) + shapes[:, 1]
+    order = np.argsort(keys, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        height, width = shapes[members[0]].tolist()
+        a_stack = max(min(STACK_PIXELS // (height * width), _MOST_IN_A_STACK), 1)
+        for start in range(0, len(members), a_stack):
+            yield members[start : start + a_stack], (height, width)

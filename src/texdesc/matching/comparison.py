@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,12 +47,15 @@ class Comparison:
             raise ValueError(f"{name} must be one vector, or a row for each, but has shape {array.shape}. Reshape it.")
         return array.reshape(-1, array.shape[-1]), array.ndim == 1
 
-    def _pack(self, rows: Array, lanes: int) -> Array:
+    def _pack(self, rows: Array, lanes: int) -> Any:
         packed = np.empty((round_up(len(rows), lanes) // lanes, self.n_bins, lanes))
         dtype = np.float32 if rows.dtype == np.float32 else np.float64
         _, gains, _, least, takes_roots = self.metric
         distances.pack(read_only(np.ascontiguousarray(rows, dtype)), gains, least, takes_roots, packed)
-        return packed
+        if self.metric.kernel is not distances.chi2_of_many:
+            return packed
+        # With the bins last, the rows of X and of Y are added up in the same order, which keeps χ² symmetric.
+        return packed, 1 / packed, packed.swapaxes(1, 2).copy().sum(axis=-1)
 
     def shares(self) -> tuple[list[slice], float]:
         """Runs of the rows of X, as even as can be among the threads, and the nanoseconds that all take."""
@@ -69,7 +72,7 @@ class Comparison:
         for start in range(0, len(self.y), self.block_rows):
             check_for_stop()
             rows = self.y[start : start + self.block_rows]
-            result = np.empty((len(x), len(rows))) if out is None else out
+            result = np.empty((len(self.x[share]), len(rows))) if out is None else out
             self.metric.kernel(
                 x, self._pack(rows, distances.WIDTH), self.metric.factor, 0 if out is None else start, result
             )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._engine.filters import map_patches, smooth
+from .._kernels.planes import add_ratio, weighted_gap
 from .._shared.types import Array
 from .evidence import ramp
 from .spectra import keep_above
@@ -31,18 +32,23 @@ def _fill_patch(patch: Array, belief: Array) -> Array:
     survives = (belief == 0).astype(np.float32)
     estimate = np.full_like(patch, (patch * survives).sum() / max(survives.sum(), 1))
     if sparseness := ramp(float(survives.mean()), *_SPARSE):
-        estimate = blend(estimate, _fit_waves(patch, survives, estimate), sparseness)
-    support = {sigma: smooth(survives, sigma) + _LEAST_SUPPORT for sigma in set(_SIGMAS)}
+        waves = _fit_waves(patch, survives, estimate)
+        estimate = waves if sparseness == 1 else blend(estimate, waves, sparseness)
+    support = {sigma: smooth(survives, sigma) for sigma in set(_SIGMAS)}
+    residual = np.empty_like(patch)
     for sigma in _SIGMAS:
-        estimate += smooth(survives * (patch - estimate), sigma) / support[sigma]
+        weighted_gap(patch, estimate, survives, residual)
+        add_ratio(smooth(residual, sigma), support[sigma], _LEAST_SUPPORT, estimate)
     return blend(patch, estimate, belief)
 
 
 def _fit_waves(patch: Array, survives: Array, estimate: Array) -> Array:
     """Losing pixels at random adds white noise to the spectrum, out of which the texture's waves still stand."""
     density = smooth(survives, _DENSITY_SIGMA) + 1e-3
+    weights, lost_share, residual = survives / density, 1 - density, np.empty_like(patch)
+    estimate = estimate.copy()
     for _ in range(_WAVE_ROUNDS):
-        residual = survives * (patch - estimate) / density
-        noise_power = float((np.square(residual) * (1 - density)).mean())
-        estimate = estimate + keep_above(residual, _NOISE_ALLOWANCE * noise_power)
+        weighted_gap(patch, estimate, weights, residual)
+        noise_power = float(np.einsum("ij,ij,ij->i", residual, residual, lost_share).sum()) / patch.size
+        estimate += keep_above(residual, _NOISE_ALLOWANCE * noise_power)
     return estimate

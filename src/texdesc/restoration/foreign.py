@@ -109,7 +109,8 @@ def find_foreign_parts(image: Array, levels: Levels, impulses: Impulses | None, 
     extremes = {level: Extreme.of(image, levels, level, unstruck) for level in (0, TOP)}
     plain = _without_noise(levels.map, extremes[0].band, extremes[TOP].band, impulses)
     is_flat = mark_flat(plain)
-    suspects = is_flat & inside
+    # Dense noise makes flat runs by chance.
+    suspects = is_flat & (inside if impulses is None else unstruck | inside & (plain != levels.map))
     for extreme in extremes.values():
         if extreme.far is not None:
             suspects |= extreme.far

@@ -9,6 +9,7 @@ import numpy as np
 from .._engine.boxes import read_only
 from .._engine.fields import Codes, Part
 from .._kernels import damage
+from .._kernels import levels as histograms
 from .._shared.types import Array
 
 TOP = 255
@@ -17,33 +18,26 @@ _HISTOGRAM = Part("levels", {"level": TOP + 1})
 
 _SAMPLE_SIZE = 1024
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
-_TAIL_SHARE = 0.04
+_TAIL_SHARE = 0.04  # Of the distinct values, at each end of the bulk.
+_THIN_TAIL = 0.02  # Of the pixels, at each end, where gaps between levels mean nothing.
 _LARGEST_VALUE = 1e9  # Once standardised. Its cube still fits in a float32.
 
 #: A value is *far* if it lies outside the bulk by this many times the bulk's width.
 FENCE = 1.5
 
-# A band may be this wide. The guard beside it is half as wide again, and no less than _LEAST_GUARD.
-_BAND_WIDTHS = np.array([0, 1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64])
-_LEAST_GUARD = 2
-_STRAY_SHARE = 0.001  # So few pixels may lie beyond a band, and belong to it.
-#: A band is *isolated* if its guard holds at most this many pixels for each of its own.
-ISOLATED = 0.01
-_DISTINCT = 0.2
-
 
 @functools.lru_cache(maxsize=16)
-def _sample_positions(height: int, width: int) -> tuple[Array, Array]:
+def _sample_positions(height: int, width: int) -> Array:
     """Evenly spread pixels on a lattice that keeps step with no periodic texture."""
     steps = np.arange(min(_SAMPLE_SIZE, 4 * height * width))
-    return steps * height // len(steps), (steps * _GOLDEN_RATIO % 1 * width).astype(np.intp)
+    return steps * height // len(steps) * width + (steps * _GOLDEN_RATIO % 1 * width).astype(np.intp)
 
 
 def find_bulk(image: Array) -> tuple[float, float]:
     """The range of most of the image's *distinct* values, in which a no-data value counts once, however common."""
-    distinct = np.unique(image[_sample_positions(*image.shape)])
-    tail = math.ceil(_TAIL_SHARE * len(distinct)) if len(distinct) > 4 else 0
-    return float(distinct[tail]), float(distinct[-1 - tail])
+    sample = image.take(_sample_positions(*image.shape)).astype(np.float64 if image.itemsize > 4 else np.float32)
+    sample.sort()
+    return histograms.trimmed_range(sample, _TAIL_SHARE)
 
 
 class Scale(NamedTuple):
@@ -76,22 +70,6 @@ class Band(NamedTuple):
     width: int  # The band holds the levels from the end up to this one.
     crowding: float  # The pixels just beyond it, for each of its own.
 
-    @classmethod
-    def at_start_of(cls, histogram: Array, step: int) -> "Band":
-        """The narrowest isolated band, or else the most distinct, or else the first level alone."""
-        cumulative = np.cumsum(histogram)
-        start = int(np.searchsorted(cumulative, _STRAY_SHARE * cumulative[-1], side="right"))
-        ends = np.minimum(start + _BAND_WIDTHS, TOP)
-        # Between the levels of a photon count all is empty, which must not pass for isolation.
-        guards = np.maximum(_BAND_WIDTHS // 2, np.where(ends > 0, step + _LEAST_GUARD, _LEAST_GUARD))
-        guard_ends = np.minimum(ends + guards, TOP)
-        crowding = (cumulative[guard_ends] - cumulative[ends] + 1) / cumulative[ends]
-        crowding[1:][2 * cumulative[ends[1:]] > cumulative[-1]] = np.inf  # Most of an image is never noise.
-        best = np.maximum(crowding, ISOLATED).argmin()
-        while 0 < best < len(ends) - 1 and crowding[best + 1] < crowding[best]:  # Take in the tail of its noise.
-            best += 1
-        return cls(int(ends[best]), crowding[best]) if crowding[best] < _DISTINCT else cls(0, np.inf)
-
 
 class Levels(NamedTuple):
     """An image in 256 steps from `low` to `high`. Those are its extremes, or else the fences against far values."""
@@ -102,6 +80,7 @@ class Levels(NamedTuple):
     high: float
     has_far_values: bool
     step: int  # The usual distance between the levels that occur. It is large for counts, halftones and drawings.
+    widest_gap: int  # Random impulses fill every gap, but counts leave them.
     bands: tuple[Band, Band]  # The dark and the bright.
 
     @classmethod
@@ -113,10 +92,9 @@ class Levels(NamedTuple):
         levels = np.empty(image.shape, np.uint8)
         damage.quantise(read_only(image), low, TOP / (high - low or 1), levels)
         histogram = count_levels(levels)
-        gaps = np.sort(np.diff(np.flatnonzero(histogram)))
-        step = int(gaps[len(gaps) // 2]) if len(gaps) else TOP
-        bands = Band.at_start_of(histogram, step), Band.at_start_of(histogram[::-1], step)
-        return cls(levels, histogram, low, high, (low, high) != (least, greatest), step, bands)
+        step, widest_gap = histograms.gaps(histogram, _THIN_TAIL)
+        bands = Band(*histograms.find_band(histogram, False, step)), Band(*histograms.find_band(histogram, True, step))
+        return cls(levels, histogram, low, high, (low, high) != (least, greatest), step, widest_gap, bands)
 
 
 def count_levels(levels: Array, marks: Array | None = None) -> Array:

@@ -7,10 +7,11 @@ import numpy as np
 
 from .._engine.filters import count_around
 from .._kernels import damage
+from .._kernels.levels import ISOLATED, find_band
 from .._kernels.padding import CONSTANT
 from .._shared.types import Array
 from .evidence import independence, ramp
-from .levels import ALL_LEVELS, ISOLATED, TOP, Band, Levels, count_levels
+from .levels import ALL_LEVELS, TOP, Band, Levels, count_levels
 
 _LEAST_DENSITY, _SURE_DENSITY = 0.002, 0.004  # Anything rarer is left to the search for spikes.
 _LEAST_COUNT = 3
@@ -106,7 +107,7 @@ def _without_shading(end: End) -> End:
     depth = np.empty_like(end.depth)
     damage.quantise(remainder, float(remainder.min()), 1.0, depth)
     histogram = count_levels(depth)
-    flattened = End(depth, histogram, Band.at_start_of(histogram, step=1))
+    flattened = End(depth, histogram, Band(*find_band(histogram, False, 1)))
     return min(end, flattened, key=lambda each: (max(each.band.crowding, ISOLATED), each.band.width))
 
 

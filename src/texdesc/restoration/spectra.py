@@ -8,7 +8,7 @@ from scipy import fft
 
 from .._engine.boxes import round_up
 from .._engine.filters import gaussian_taps, map_patches, smooth
-from .._kernels.planes import WIDTH
+from .._kernels.planes import WIDTH, spectral_power, wiener_gains
 from .._shared.types import Array
 
 _SPECTRUM_SIGMA = 1.5  # In frequency bins. It steadies the estimate of the power.
@@ -25,19 +25,16 @@ def _surroundings(height: int, width: int) -> Array:
     reach, n_columns = len(gaussian_taps(_SPECTRUM_SIGMA)) - 1, width // 2 + 1
     rows, columns = np.mgrid[-reach : height + reach, -reach : round_up(n_columns + 2 * reach, WIDTH) - reach]
     sign = np.where(columns % width < n_columns, 1, -1)
-    return sign * rows % height * n_columns + sign * columns % width
+    return (sign * rows % height * n_columns + sign * columns % width).astype(np.uint32)
 
 
 def keep_above(patch: Array, noise_power: float) -> Array:
     """A Wiener filter: the part of a small plane that stands out of white noise with this power a pixel."""
-    spectrum, reach = fft.rfft2(patch), len(gaussian_taps(_SPECTRUM_SIGMA)) - 1
-    power = np.square(spectrum.real)
-    power += np.square(spectrum.imag)
-    power = smooth(power.take(_surroundings(*patch.shape)), _SPECTRUM_SIGMA)[
-        reach:-reach, reach : reach + spectrum.shape[1]
-    ]
-    floor = np.float32(noise_power * patch.size + 1e-30)
-    spectrum *= 1 - floor / np.maximum(power, floor)
+    spectrum, sources = fft.rfft2(patch), _surroundings(*patch.shape)
+    pairs, power = spectrum.view(np.float32), np.empty(sources.shape, np.float32)
+    spectral_power(pairs.reshape(-1, 2), sources, power)
+    halo = len(gaussian_taps(_SPECTRUM_SIGMA)) - 1
+    wiener_gains(smooth(power, _SPECTRUM_SIGMA), halo, noise_power * patch.size + 1e-30, pairs)
     return np.asarray(fft.irfft2(spectrum, patch.shape, overwrite_x=True))
 
 

@@ -17,7 +17,6 @@ from .levels import ALL_LEVELS, TOP, Levels, count_levels
 _LEAST_HEIGHT, _LEAST_STEPS, _N_SPREADS = TOP // 10, 4, 4
 _SPIKE_SHARE = (0.013, 0.025)  # Of the image's variance.
 _TALL = (3, 4)  # Their height, in median distances of any pixel from its 3×3 median. Shot noise gives less.
-_TAIL = 0.02
 
 _ROUNDS = 4
 _DEGREES_OF_FREEDOM = 7
@@ -34,11 +33,11 @@ def belief_in_spikes(levels: Levels, inside: Array) -> float:
     """The belief that the image holds enough random impulses to matter."""
     whole = Box(0, 0, *inside.shape)
     spikes = np.empty(inside.shape, np.uint8)
-    least_height = min(max(_LEAST_HEIGHT, _LEAST_STEPS * max(levels.step, _widest_gap(levels.histogram))), TOP)
+    least_height = min(max(_LEAST_HEIGHT, _LEAST_STEPS * max(levels.step, levels.widest_gap)), TOP)
     energy = damage.mark_spikes(whole.padded(levels.map, 1), least_height, _N_SPREADS, spikes)
     if not energy:
         return 0.0
-    mean = np.average(ALL_LEVELS, weights=levels.histogram)
+    mean = (levels.histogram * ALL_LEVELS).sum() / inside.size
     belief = ramp(energy / np.sum(levels.histogram * (ALL_LEVELS - mean) ** 2), *_SPIKE_SHARE)
     if not belief:
         return 0.0
@@ -50,13 +49,6 @@ def belief_in_spikes(levels: Levels, inside: Array) -> float:
     allowance = 1 - sizes[TOP // 4]
     detail_levels = ((detail + TOP) // 2).astype(np.uint8)
     return belief * independence(detail_levels, spikes.view(bool) & inside, detail > 0, allowance)
-
-
-def _widest_gap(histogram: Array) -> int:
-    """The longest step between levels, outside the tails. Random impulses fill every gap, but counts leave them."""
-    cumulative = np.cumsum(histogram)
-    first, last = np.searchsorted(cumulative, [_TAIL * cumulative[-1], (1 - _TAIL) * cumulative[-1]])
-    return int(np.diff(np.flatnonzero(histogram[first : last + 1])).max(initial=0))
 
 
 def remove_spikes(image: Array, trusted: Array, span: float) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._engine.blocks import Block, assemble
-from ..._engine.boxes import Box, round_up, split
+from ..._engine.boxes import Box, split
 from ..._engine.fields import Codes, Part
 from ..._engine.pixels import Contents, Pixels, as_pixels
 from ..._kernels import bdnd
@@ -20,9 +20,10 @@ from ..._kernels.simd import LANES
 from ..._shared.types import Array
 from ..._shared.validation import MAX_MEDIAN_WINDOW, MAX_RADIUS, MAX_WINDOW, check_choice, check_integer, check_window
 from ..base import Descriptor
+from .classification import classify_box
 
 # Each stage works through a block in boxes that fit the cache.
-BOX_SHAPE, _SORTED_BOX_SHAPE = (256, 512), (128, 128)
+BOX_SHAPE, _DEEP_BOX_SHAPE = (256, 512), (128, 128)
 _NANOSECONDS_8BIT, _NANOSECONDS_DEEP, PATCH_NANOSECONDS = 12, 50, 4  # For each pixel.
 
 
@@ -99,6 +100,10 @@ class RAMBP(Descriptor):
     def halo(self) -> int:
         return self.ring_reach + int(self.max_window) // 2 + int(self.window) // 2
 
+    @property
+    def mirrors_edges(self) -> bool:  # type: ignore[override]
+        return self._variant.border == SYMMETRIC
+
     def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
         return as_pixels(image, shift=self._variant.rules.trusts_zero, whole=whole)
 
@@ -137,22 +142,15 @@ class RAMBP(Descriptor):
 
     def classify(self, image: Array, tie: float) -> Array:
         """Stage 1, as a uint8 map that is 1 where clean."""
-        side, halo, (rules, border, *_) = int(self.window), int(self.window) // 2, self._variant
-        is_8bit = image.dtype == np.uint8
+        side, (rules, border, *_) = int(self.window), self._variant
 
         def compute(box: Box) -> tuple[Array]:
-            padded, clean = box.padded(image, halo, border), np.empty((box.height, round_up(box.width)), np.uint8)
-            if is_8bit:
-                bdnd.classify_8bit(padded, side, rules, box.width, clean)
-            else:
-                to_sort = box.rounded_up(bdnd.GROUP_ROWS, bdnd.GROUP_COLUMNS).grown(halo).copy_from(image, border)
-                # NumPy's stable sort of uint16 is a radix sort.
-                ranking = to_sort.argsort(axis=None, kind="stable" if image.dtype == np.uint16 else None)
-                bdnd.classify_deep(to_sort, ranking, side, tie, rules, clean)
-            bdnd.rescue_in_3x3(padded, halo, tie, rules, clean)
-            return (clean[:, : box.width],)
+            padded = box.padded(image, side // 2, border)
+            return (classify_box(padded, box.height, box.width, side, tie, rules)[:, : box.width],)
 
-        cost, box_shape = (_NANOSECONDS_8BIT, BOX_SHAPE) if is_8bit else (_NANOSECONDS_DEEP, _SORTED_BOX_SHAPE)
+        cost, box_shape = (
+            (_NANOSECONDS_8BIT, BOX_SHAPE) if image.dtype == np.uint8 else (_NANOSECONDS_DEEP, _DEEP_BOX_SHAPE)
+        )
         return assemble(compute, split(Box(0, 0, *image.shape), box_shape), cost)[0]
 
     def patches(self, image: Array, clean: Array, box: Box, dtype: DTypeLike) -> tuple[Array, Array, Array]:

@@ -1,6 +1,6 @@
 """The float32 planes that the robust descriptor works on, and their filters and means."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ _MIRRORED = 8  # The pixels by which a plane continues the image. Filters mirror
 #: How far the filters of any measurement reach together.
 REACH = 24
 
-_BAND_PIXELS = 2**17
+_BAND_PIXELS = 2**18
 _NANOSECONDS_A_PIXEL = 0.5  # Of one kernel.
 _CACHE_LINE = 64
 
@@ -69,17 +69,19 @@ class Canvas:
         self.in_bands(lambda *band: planes.combine(*band, terms, factors.astype(np.float32), out), self.shape[1])
         return out
 
-    def moments(self, plane: Array, minus: Array | None = None) -> Mean:
-        """The means of `plane - minus`, of its magnitude and of its square."""
-        return self._means(planes.moments, 3, plane, minus)
+    def moments(self, pairs: Sequence[tuple[Array, Array | None]]) -> Mean:
+        """For each plane less another, if any, the means of the value, its magnitude and its square."""
+        return self._means(planes.moments, 3, pairs)
 
-    def jet_means(self, plane: Array) -> Mean:
-        """The means of the value, its square, the slope and the anisotropy."""
-        return self._means(jets.jet_sums, 4, plane)
+    def jet_means(self, pairs: Sequence[tuple[Array, bool]]) -> Mean:
+        """For each plane, the means of the value and its square, and if asked, of the slope and the anisotropy."""
+        return self._means(jets.jet_sums, 4, pairs)
 
-    def _means(self, kernel: Callable[..., None], n_sums: int, *inputs: Array | None) -> Mean:
+    def _means(self, kernel: Callable[..., None], n_sums: int, inputs: Sequence[tuple[Any, ...]]) -> Mean:
         def add_up(start: int, stop: int) -> Array:
-            kernel(start, stop, *inputs, self.corner, self.inside, sums := np.zeros((n_sums, self.shape[0])))
+            sums = np.zeros((len(inputs), n_sums, self.shape[0]))
+            for i, arguments in enumerate(inputs):
+                kernel(start, stop, *arguments, self.corner, self.inside, sums[i])
             return sums
 
         first, *others = self.in_bands(add_up, self.own_shape[1])

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..._engine.fields import Field, Part
 from ..._engine.pixels import Contents, Pixels, as_pixels
 from ..._engine.plan import Layout, Survey
 from ..._engine.statistics import Statistic
+from ..._engine.threads import Turns
 from ..._shared.types import Array
 from ...restoration.levels import Scale
 from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
@@ -24,6 +26,8 @@ from .canvas import REACH, Canvas
 from .measures import FLAT, HARMONIC_SUMS, MEASURES, Typical, harmonic_strengths
 
 _BAND_SIGMAS = (1.0, 2.0, 4.0)  # With the image itself, these bound the three bands.
+_MOST_PIXELS_IN_TURN, _TURNS = 160**2, Turns()
+_MOST_PIXELS_WITH_PLANES = 2**24  # A larger image smooths again for each pass, which takes a fifth of the memory.
 
 
 class Measurement(NamedTuple):
@@ -33,8 +37,8 @@ class Measurement(NamedTuple):
     weight: float
 
     @property
-    def plane(self) -> str:
-        return f"{self.copy}{self.sigma:g}"
+    def plane(self) -> tuple[str, float]:
+        return self.copy, self.sigma
 
 
 class Restored(NamedTuple):
@@ -42,6 +46,18 @@ class Restored(NamedTuple):
 
     canvas: Canvas
     images: Array
+
+
+def _in_turn(block: Block, stage: Callable[[], Restored]) -> Restored:
+    """On small images a stage is many brief calls, and threads in it together would only pass the GIL to and fro."""
+    if math.prod(block.source.shape) > _MOST_PIXELS_IN_TURN:
+        return stage()
+    with _TURNS:
+        return stage()
+
+
+def _keeps_planes(block: Block) -> bool:
+    return math.prod(block.source.shape) <= _MOST_PIXELS_WITH_PLANES
 
 
 @dataclasses.dataclass
@@ -106,21 +122,25 @@ class Robust(Descriptor):
             own = block.box.relative_to(grown.box)
             return Restored(Canvas(images.shape, own, own.crop(inside)), images)
 
-        return block.remember("restored", repair, lasting=True)
+        return block.remember("restored", lambda: _in_turn(block, repair), lasting=True)
 
     def _workspace(self, block: Block) -> Array:
-        return block.remember("workspace", lambda: self._restored(block).canvas.new_planes(len(_BAND_SIGMAS) + 3))
+        return block.remember(
+            "workspace",
+            lambda: self._restored(block).canvas.new_planes(len(_BAND_SIGMAS) + 3),
+            lasting=_keeps_planes(block),
+        )
 
     def _denoised(self, block: Block) -> Restored:
         def denoise() -> Restored:
             restored = self._restored(block)
-            (mean, _, power), (_, detail, _) = block.known["image"], block.known["detail"]
+            (mean, _, power), (_, detail, _) = block.known["noise"]
             noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0)))
             for n in np.flatnonzero(noise_powers):  # In place, since no later pass needs the noisy image.
                 restored.images[n] = self.denoise(restored.images[n], float(noise_powers[n]))
             return restored
 
-        return block.remember("denoised", denoise, lasting=True)
+        return block.remember("denoised", lambda: _in_turn(block, denoise), lasting=True)
 
     def _scales(self, block: Block) -> tuple[Array, ...]:
         def smooth() -> tuple[Array, ...]:
@@ -128,23 +148,23 @@ class Robust(Descriptor):
             plane = canvas.fill(images, workspace[0])
             return plane, *(canvas.smooth(plane, sigma, workspace[i]) for i, sigma in enumerate(_BAND_SIGMAS, 1))
 
-        return block.remember("scales", smooth)
+        return block.remember("scales", smooth, lasting=_keeps_planes(block))
 
-    def _planes(self, block: Block) -> dict[str, Array]:
-        """The smoothed planes that are measured, by name. They take the place of the two finest scales."""
+    def _planes(self, block: Block) -> dict[tuple[str, float], Array]:
+        """The smoothed planes that are measured, by copy and σ. They take the place of the two finest scales."""
 
-        def balance() -> dict[str, Array]:
+        def balance() -> dict[tuple[str, float], Array]:
             canvas, scales, workspace = self._restored(block).canvas, self._scales(block), self._workspace(block)
-            band_powers = np.array([block.known[f"band{i}"][2] for i in range(len(_BAND_SIGMAS))])
+            _, _, band_powers = block.known["bands"].swapaxes(0, 1)
             balanced = canvas.combine(scales, self.balancing_factors(band_powers), out=scales[0])
-            planes = {f"plain{sigma:g}": scales[i] for i, sigma in enumerate(_BAND_SIGMAS[1:], 2)}
+            planes = {("plain", sigma): scales[i] for i, sigma in enumerate(_BAND_SIGMAS[1:], 2)}
             free = [scales[1], *workspace[len(scales) :]]
             for each in self.measurements:
                 if each.plane not in planes:
                     planes[each.plane] = canvas.smooth(balanced, each.sigma, free.pop())
             return planes
 
-        return block.remember("planes", balance)
+        return block.remember("planes", balance, lasting=_keeps_planes(block))
 
     # What the engine asks
 
@@ -165,18 +185,19 @@ class Robust(Descriptor):
         (canvas, images), workspace = self._restored(block), self._workspace(block)
         plane = canvas.fill(images, workspace[0])
         detail = canvas.convolve(plane, FINEST_DETAIL, workspace[1])
-        return {"image": canvas.moments(plane), "detail": canvas.moments(detail)}
+        return {"noise": canvas.moments([(plane, None), (detail, None)])}
 
     def _survey_bands(self, block: Block) -> dict[str, Statistic]:
-        bands = itertools.pairwise(self._scales(block))
-        return {f"band{i}": self._restored(block).canvas.moments(*band) for i, band in enumerate(bands)}
+        return {"bands": self._restored(block).canvas.moments(list(itertools.pairwise(self._scales(block))))}
 
     def _survey_planes(self, block: Block) -> dict[str, Statistic]:
-        return {name: self._restored(block).canvas.jet_means(plane) for name, plane in self._planes(block).items()}
+        with_derivatives = {each.plane for each in self.measurements if each.measure == "strength"}
+        pairs = [(plane, name in with_derivatives) for name, plane in self._planes(block).items()]
+        return {"planes": self._restored(block).canvas.jet_means(pairs)}
 
     def fields(self, block: Block) -> Iterator[Field]:
         canvas, planes = self._restored(block).canvas, self._planes(block)
-        typical = {name: Typical.of(block.known[name]) for name in planes}
+        typical = dict(zip(planes, Typical.of(block.known["planes"]), strict=True))
         for each in self.measurements:
             yield MEASURES[each.measure].compute(canvas, planes[each.plane], each.sigma, typical[each.plane])
 
@@ -190,7 +211,7 @@ class Robust(Descriptor):
     def _feature_layout(self) -> Layout:
         return Layout.of(
             [
-                Part(f"{each.plane}_{each.measure}", MEASURES[each.measure].axes, weight=each.weight)
+                Part(f"{each.copy}{each.sigma:g}_{each.measure}", MEASURES[each.measure].axes, weight=each.weight)
                 for each in self.measurements
             ]
         )

@@ -9,7 +9,7 @@ import numpy as np
 from ..._engine.fields import Codes, Field, Part
 from ..._kernels import jets
 from ..._kernels.counting import Grid
-from ..._kernels.ring import Ring, make_ring
+from ..._kernels.ring import Padded, Ring, make_ring
 from ..._kernels.ring_patterns import extended_lbp
 from ..._shared.types import Array
 from .canvas import Canvas
@@ -29,10 +29,11 @@ class Typical(NamedTuple):
     floor: Array  # The difference that counts as none.
 
     @classmethod
-    def of(cls, jet_means: Array) -> "Typical":
-        mean, power, slope, anisotropy = jet_means
-        spread = np.sqrt(np.maximum(power - mean**2, 0))
-        return cls(mean, spread, slope, anisotropy, FLAT * spread + 1e-9)
+    def of(cls, jet_means: Array) -> list["Typical"]:
+        """One for each plane, from means with axes (plane, statistic, image)."""
+        mean, power, slope, anisotropy = jet_means.swapaxes(0, 1)
+        spread = np.sqrt(np.maximum(power - mean * mean, 0))
+        return list(map(cls, mean, spread, slope, anisotropy, FLAT * spread + 1e-9))
 
 
 def strength(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
@@ -49,17 +50,18 @@ def _jet_codes(kernel: Callable[..., None], canvas: Canvas, plane: Array, sigma:
     return Codes(codes, mask=canvas.mask)
 
 
-@functools.cache
-def _ring(radius: int) -> Ring:
+@functools.lru_cache(maxsize=256)
+def _ring(radius: int, row_length: int) -> Ring:
     # Smoothed values have no exact ties to protect, so single precision will do.
-    ring = make_ring(8, radius, np.dtype(np.float32), n_terms=8)
+    ring = make_ring(8, radius, np.dtype(np.float32), row_length, n_terms=8)
     return ring._replace(weights=ring.weights.astype(np.float32))
 
 
 def rings(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
     """MRELBP's three codes, on rings at about 3σ and 1.5σ."""
-    radius, codes = int(3 * sigma), canvas.new_codes(2)
-    extended_lbp(plane, plane, canvas.corner, _ring(radius), _ring(radius // 2), _RING_TIE, codes)
+    padded, radius, codes = Padded.of(plane, canvas.corner), int(3 * sigma), canvas.new_codes(2)
+    outer, inner = _ring(radius, padded.row_length), _ring(radius // 2, padded.row_length)
+    extended_lbp(padded, padded, outer, inner, _RING_TIE, codes)
     (top, left), (_, height, width) = canvas.corner, canvas.own_shape
     least = (typical.mean - typical.floor).astype(np.float32)[:, None, None]
     center = plane[:, top : top + height, left : left + width] >= least
@@ -92,11 +94,11 @@ def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typi
 
 
 def harmonic_strengths(sums: Array) -> Array:
-    """How strongly the directions repeat 1 to 6 times in half a turn, from 0 to 1, followed by 1 − x for each."""
-    sizes = np.hypot(sums[..., 0::2], sums[..., 1::2])
-    total_weight = sizes[..., :1]
-    strengths = np.minimum(sizes[..., 1:] / np.where(total_weight > 0, total_weight, 1), 1)
-    return np.concatenate([strengths, 1 - strengths], axis=-1)
+    strengths = np.empty((*sums.shape[:-1], 2 * jets.HARMONICS))
+    jets.harmonic_strengths(
+        np.ascontiguousarray(sums).reshape(-1, sums.shape[-1]), strengths.reshape(-1, 2 * jets.HARMONICS)
+    )
+    return strengths
 
 
 class Measure(NamedTuple):
