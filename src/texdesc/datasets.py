@@ -17,7 +17,7 @@ from ._shared.validation import by_position, check_integer
 from .io.folders import Entry, find_images, find_in_name, list_classes, require_masks, without_masks
 from .io.images import read_image
 
-__all__ = ["Dataset", "load", "load_brodatz", "load_demo", "load_folder", "load_outex"]
+__all__ = ["Dataset", "load", "load_brodatz", "load_demo", "load_folder", "load_kth_tips2", "load_outex"]
 
 
 @dataclasses.dataclass
@@ -171,6 +171,22 @@ def _subfolder_groups(entries: list[Entry]) -> Any:
     return np.array(
         [f"{entry.side}/{name}" if entry.side else name for entry, name in zip(entries, names, strict=True)]
     )
+
+
+def load_kth_tips2(path: PathLike) -> Dataset:
+    """Load KTH-TIPS2b, with each physical sample as a group, so that `evaluate` leaves one sample out.
+
+    Parameters
+    ----------
+    path : path
+        The folder that holds ``<class>/sample_a`` to ``<class>/sample_d``.
+
+    Returns
+    -------
+    dataset : Dataset
+        Its images are paths.
+    """
+    return load_folder(path, groups="^(sample_[a-d])/")
 
 
 def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) -> Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels import encode, planes
+from .._kernels import planes, tables
 from .._kernels.median import count_filter, median_filter, median_networks
 from .._kernels.padding import SYMMETRIC
 from .._shared.types import Array
@@ -63,7 +63,7 @@ def erode(marks: Array, side: int) -> Array:
 def look_up(table: Array, codes: Array) -> Array:
     """`table[codes]`, for C-contiguous unsigned codes."""
     out = np.empty(codes.shape, table.dtype)
-    encode.look_up(codes.reshape(-1), table, out.reshape(-1))
+    tables.look_up(codes.reshape(-1), table, out.reshape(-1))
     return out
 
 

@@ -3,15 +3,11 @@
 `bits` has a row for each sample, counter-clockwise from east, with a 0 or a 1 for each lane.
 """
 
-import numpy as np
-
 from .jit import helper, kernel
 from .simd import LANES, Array, Vector, cast, full, load, minimum, scratch, store, where
 
-#: The encodings: the bits as they are, their least rotation, and the uniform codes with and without invariance.
-PATTERN, LEAST_ROTATION, UNIFORM, NRI_UNIFORM = range(4)
-
-_RUN = 8  # A loop of fixed length is unrolled.
+#: The encodings. Each but the last is named after its function, and that is the number of ones.
+PATTERN, LEAST_ROTATION, UNIFORM, NRI_UNIFORM, SMOOTHED_UNIFORM, NOISE_TOLERANT, ONES = range(7)
 
 
 @helper
@@ -66,24 +62,44 @@ def nri_uniform(bits: Array, like: Array) -> Vector:
 
 
 @helper
+def _smooth(bits: Array) -> None:
+    """Replace each bit by the majority of itself and its two neighbours, as they all were before."""
+    first, previous = load(bits, (0, 0)), load(bits, (len(bits) - 1, 0))
+    for i in range(len(bits)):
+        bit, following = load(bits, (i, 0)), load(bits, (i + 1, 0)) if i + 1 < len(bits) else first
+        store(bits, (i, 0), (previous + bit + following) >> 1)
+        previous = bit
+
+
+@helper
+def smoothed_uniform(bits: Array) -> Vector:
+    _smooth(bits)
+    return uniform(bits)
+
+
+@helper
+def noise_tolerant(bits: Array) -> Vector:
+    """After smoothing: the ones of one run, then the ones of two runs, and then the number of any more runs."""
+    _smooth(bits)
+    ones, changes = ones_and_changes(bits)
+    return where(changes <= 2, ones, where(changes == 4, len(bits) - 1 + ones, 2 * len(bits) - 5 + (changes >> 1)))
+
+
+@helper
 def encode(bits: Array, encoding: int, like: Array) -> Vector:
-    """The codes, in the dtype of `like`."""
+    """The codes, in the dtype of `like`. The bits may be overwritten."""
     if encoding == UNIFORM:
         return cast(uniform(bits), like)
     if encoding == NRI_UNIFORM:
         return nri_uniform(bits, like)
+    if encoding == SMOOTHED_UNIFORM:
+        return cast(smoothed_uniform(bits), like)
+    if encoding == NOISE_TOLERANT:
+        return cast(noise_tolerant(bits), like)
+    if encoding == ONES:
+        return cast(ones_and_changes(bits)[0], like)
     code = pattern(bits, like)
     return least_rotation(code, len(bits)) if encoding == LEAST_ROTATION else code
-
-
-@kernel
-def look_up(codes: Array, table: Array, out: Array) -> None:
-    """`table[codes]` for flat arrays, without NumPy's conversion of the codes to 64 bits."""
-    for start in range(0, len(codes) - _RUN + 1, _RUN):
-        for i in range(_RUN):
-            out[np.uintp(start + i)] = table[codes[np.uintp(start + i)]]
-    for i in range(len(codes) - len(codes) % _RUN, len(codes)):
-        out[i] = table[codes[i]]
 
 
 @kernel
@@ -95,11 +111,3 @@ def tabulate_uniform(table: Array) -> None:
             for lane in range(LANES):
                 bits[i, lane] = (start + lane) >> i & 1
         store(table, start, uniform(bits))
-
-
-@kernel
-def add_by_table(counts: Array, table: Array, out: Array) -> None:
-    """Add each column `i` of the counts to column `table[i]` of `out`."""
-    for row in range(len(counts)):
-        for i in range(len(table)):
-            out[row, table[i]] += counts[row, i]

@@ -14,8 +14,9 @@ def _middle(side: int) -> tuple[int, range]:
     return side**2, range(side**2 // 2 - 1, side**2 // 2 + 1)
 
 
+middle_of_17 = unrolled_selection(17, range(8, 9))
 sort_nine = unrolled_selection(9, range(9))
-_middle_of_3x3, _middle_of_5x5, _middle_of_7x7, _middle_of_9x9 = (
+middle_of_3x3, middle_of_5x5, _middle_of_7x7, _middle_of_9x9 = (
     unrolled_selection(*_middle(side)) for side in (3, 5, 7, 9)
 )
 
@@ -51,9 +52,9 @@ def apply_network(network: Array, slots: Array, lanes: Vector) -> None:
 def middle_values(slots: Array, side: int, networks: Array) -> tuple[Vector, Vector]:
     """The value below the median, and the median, of the first `side²` slots, which are overwritten."""
     if side == 3:
-        _middle_of_3x3(slots)
+        middle_of_3x3(slots)
     elif side == 5:
-        _middle_of_5x5(slots)
+        middle_of_5x5(slots)
     elif side == 7:
         _middle_of_7x7(slots)
     elif side == 9:

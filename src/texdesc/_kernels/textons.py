@@ -41,3 +41,30 @@ def nearest_centers(vectors: Array, gains: Array, centers: Array, offsets: Array
             best, best_index = _keep_better(third, k + 2, best, best_index)
             best, best_index = _keep_better(fourth, k + 3, best, best_index)
         store_clipped(out, x, best_index)
+
+
+@kernel
+def turned_patches(stack: Array, halo: int, offsets: Array, out: Array) -> None:
+    """Bilinear samples at the offsets (row, column), turned so that east points to the disc's brighter side.
+
+    `out` has the axes (offset, image, row, column).
+    """
+    for n in range(out.shape[1]):
+        image = stack[n]
+        for y in range(out.shape[2]):
+            for x in range(out.shape[3]):
+                center, down, right = image[y + halo, x + halo], np.float32(0), np.float32(0)
+                for i in range(len(offsets)):
+                    rise = image[np.uintp(y + halo + offsets[i, 0]), np.uintp(x + halo + offsets[i, 1])] - center
+                    down, right = down + np.float32(offsets[i, 0]) * rise, right + np.float32(offsets[i, 1]) * rise
+                length = np.hypot(down, right)
+                sine, cosine = (down / length, right / length) if length > 0 else (np.float32(0), np.float32(1))
+                for i in range(len(offsets)):
+                    dy, dx = np.float32(offsets[i, 0]), np.float32(offsets[i, 1])
+                    row, column = np.float32(halo) + dx * sine + dy * cosine, np.float32(halo) + dx * cosine - dy * sine
+                    top, left = np.int32(row), np.int32(column)
+                    below, beside = row - np.float32(top), column - np.float32(left)
+                    upper, lower = image[np.uintp(y + top)], image[np.uintp(y + top + 1)]
+                    west, east = np.uintp(x + left), np.uintp(x + left + 1)
+                    above = upper[west] + beside * (upper[east] - upper[west])
+                    out[i, n, y, x] = above + below * (lower[west] + beside * (lower[east] - lower[west]) - above)

@@ -1,4 +1,4 @@
-"""The error of a batch in which some images were bad."""
+"""Errors of our own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,10 @@ import numpy as np
 BAD_INPUT = (ValueError, TypeError, OSError)
 
 _MOST_NAMED = 20
+
+
+class MissingPartError(Exception):
+    """A saved file is sound, but needs something that only its user has."""
 
 
 class BadImagesError(ValueError, TypeError, OSError):

@@ -150,3 +150,7 @@ def one_or_more(value: Any, name: str, most: int = 10_000) -> tuple[Any, ...]:
     if not 1 <= len(items) <= most:
         raise ValueError(f"{name} must hold at least one value and at most {most}, not {len(items)}.")
     return tuple(items)
+
+
+def check_seed(value: Any) -> int:
+    return check_integer(value, "random_state", 0, 2**32 - 1)

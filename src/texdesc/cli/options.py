@@ -15,7 +15,10 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 OUTPUT = click.Path(path_type=Path)
 
 #: Listed here, since asking the register would import numba.
-DESCRIPTOR_NAMES = "robust rambp lbp mbp ambp clbp brint mrelbp lbpv glcm vz_patch".split()
+DESCRIPTOR_NAMES = (
+    "robust rambp lbp mbp ambp clbp brint mrelbp letrist ilbp mdlbp rlbp ntlbp clbc ltp lpq lbpv glcm "
+    "sslbp lbp_var dlbp dis vz_mr8 vz_patch fisher"
+).split()
 _NAMES = f"{', '.join(DESCRIPTOR_NAMES)}, or several joined by +"
 
 

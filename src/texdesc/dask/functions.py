@@ -18,6 +18,7 @@ from .._shared.validation import check_image, check_mask, check_numbers
 from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor, Function
 from ..descriptors.brint import brint
 from ..descriptors.clbp import CLBPMaps, clbp
+from ..descriptors.composite import WholeImage
 from ..descriptors.lbp import LBPMap, lbp
 from ..descriptors.mbp import ambp, mbp
 from ..descriptors.mrelbp import mrelbp
@@ -179,13 +180,12 @@ def _as_image(array: Any, channel_axis: int | None = None) -> Any:
 
 def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None) -> Any:
     """The features, with axes (row of cells, column of cells, feature)."""
-    is_function = isinstance(descriptor, Function)
-    if image.array.ndim == 3 and image.channel is None and not is_function:
+    if image.array.ndim == 3 and image.channel is None and not descriptor.sees_colour:
         channels = [image._replace(channel=channel) for channel in range(image.array.shape[-1])]
         return Extractor.join([_describe_member(descriptor, each, mask, cell_size) for each in channels], descriptor)
 
     n_features, step = _count_features(descriptor, image.array, cell_size), cell_size or image.shape
-    if is_function or (cell_size and descriptor.isolates_cells):
+    if isinstance(descriptor, WholeImage) or (cell_size and descriptor.isolates_cells):
         chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
     elif cell_size:
         chunked, describe_chunk = ChunkedImage.surveyed(descriptor, image, mask, cell_size), _describe_cells

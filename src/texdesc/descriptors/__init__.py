@@ -9,34 +9,72 @@ from .base import Descriptor
 from .brint import BRINT
 from .clbp import CLBP
 from .composite import Function, Joined
+from .dominant import DLBP, SSLBP, Dis
+from .filtered import LETRIST, LPQ
+from .fisher import Fisher
 from .glcm import GLCM
 from .lbp import LBP
-from .lbpv import LBPV
 from .mbp import AMBP, MBP
 from .mrelbp import MRELBP
 from .rambp import RAMBP
 from .registry import as_descriptor, register
 from .robust import Robust
-from .textons import VZPatch
+from .textons import VZMR8, VZPatch
+from .variance import LBPV, LBPVar
+from .variants import CLBC, ILBP, LTP, MDLBP, NTLBP, RLBP
 
-for _kind in (Robust, RAMBP, LBP, MBP, AMBP, CLBP, BRINT, MRELBP, LBPV, GLCM, VZPatch):
+_UNFITTED = (
+    Robust,
+    RAMBP,
+    LBP,
+    MBP,
+    AMBP,
+    CLBP,
+    BRINT,
+    MRELBP,
+    LETRIST,
+    ILBP,
+    MDLBP,
+    RLBP,
+    NTLBP,
+    CLBC,
+    LTP,
+    LPQ,
+    LBPV,
+    GLCM,
+)
+for _kind in (*_UNFITTED, SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher):
     register(_kind)
 
 __all__ = [
     "AMBP",
     "BRINT",
+    "CLBC",
     "CLBP",
+    "DLBP",
     "GLCM",
+    "ILBP",
     "LBP",
     "LBPV",
+    "LETRIST",
+    "LPQ",
+    "LTP",
     "MBP",
+    "MDLBP",
     "MRELBP",
+    "NTLBP",
     "RAMBP",
+    "RLBP",
+    "SSLBP",
+    "VZMR8",
     "Block",
     "Codes",
     "Descriptor",
+    "Dis",
+    "Fisher",
     "Function",
     "Joined",
+    "LBPVar",
     "Part",
     "Robust",
     "VZPatch",

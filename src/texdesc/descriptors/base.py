@@ -60,6 +60,7 @@ class Descriptor:
     learns = False
     isolates_cells = False
     mirrors_edges = True
+    sees_colour = False
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 10.0
 
@@ -131,10 +132,15 @@ class Descriptor:
             samples = list(load_all(images, masks))
             if not samples:
                 raise ValueError("images is empty, so there is nothing to learn from.")
+            if self.sees_colour:
+                self.set_params().learn(
+                    iter(samples), None if labels is None else as_labels(labels, "labels", len(samples))
+                )
+                return self
             n_channels = [np.atleast_3d(image).shape[-1] for image, _ in samples]
             classes = None if labels is None else as_labels(labels, "labels", len(samples)).repeat(n_channels)
             channels = ((each, mask) for image, mask in samples for each in np.moveaxis(np.atleast_3d(image), -1, 0))
-            self.learn(channels, classes)
+            self.set_params().learn(channels, classes)
         return self
 
     @property

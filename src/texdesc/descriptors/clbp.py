@@ -72,18 +72,13 @@ class CLBP(RingDescriptor):
         return parts
 
     def surveys(self) -> list[Survey]:
-        return [self._survey_means]
-
-    def _survey_means(self, block: Block) -> dict[str, Statistic]:
-        return {"mean": block.mean(block.pixels)} | {
-            str(scale): survey_magnitudes(block, scale) for scale in self.scales
-        }
+        return [lambda block: survey_means(block, self.scales)]
 
     def codes(self, block: Block, scale: Scale) -> CompletedCodes:
         if self.mapping == "riu2":
-            sign, magnitude = signs_and_magnitudes(block, scale, block.known[str(scale)], encode.UNIFORM)
+            sign, magnitude = signs_and_magnitudes(block, scale, encode.UNIFORM)
         else:
-            patterns = signs_and_magnitudes(block, scale, block.known[str(scale)], encode.PATTERN)
+            patterns = signs_and_magnitudes(block, scale, encode.PATTERN)
             sign, magnitude = rotation_classes(patterns, scale.n_points)
         return CompletedCodes(sign, magnitude, block.at_least(block.known["mean"]).astype(sign.dtype, copy=False))
 
@@ -101,16 +96,21 @@ def centre_with_each(name: str, n_codes: int, border: int) -> list[Part]:
     return [Part(f"{name}_{axis}", {"center": 2, "code": n_codes}, border) for axis in ("sign", "magnitude")]
 
 
-def survey_magnitudes(block: Block, scale: Scale) -> Statistic:
-    """The mean of the sum of |sample − centre| around the ring, in the ring's units."""
-    ring_patterns.ring_magnitudes(*scale.around(block), sums := block.empty(np.float64))
-    return block.mean(sums, scale.halo)
+def survey_means(block: Block, scales: list[Scale], tag: str = "") -> dict[str, Statistic]:
+    """The mean pixel, and for each ring the mean sum of |sample − centre| in its units. Their names end in `tag`."""
+    means: dict[str, Statistic] = {f"mean{tag}": block.mean(block.pixels)}
+    sums = block.empty(np.float64)
+    for scale in scales:
+        ring_patterns.ring_magnitudes(*scale.around(block), sums)
+        means[f"{scale}{tag}"] = block.mean(sums, scale.halo)
+    return means
 
 
-def signs_and_magnitudes(block: Block, scale: Scale, mean_sums: Array, encoding: int) -> Array:
-    thresholds = mean_sums / scale.n_points * _JUST_BELOW
+def signs_and_magnitudes(block: Block, scale: Scale, encoding: int, tag: str = "") -> Array:
+    thresholds = block.known[f"{scale}{tag}"] / scale.n_points * _JUST_BELOW
     thresholds = np.ceil(thresholds) if block.dtype == np.uint8 else thresholds
-    codes = block.empty(code_dtype(2**scale.n_points) if encoding == encode.PATTERN else np.uint8, 2)
+    dtypes = {encode.PATTERN: code_dtype(2 ** min(scale.n_points, 32)), encode.LEAST_ROTATION: np.dtype(np.uint32)}
+    codes = block.empty(dtypes.get(encoding, np.uint8), 2)
     ring_patterns.clbp(*scale.around(block), thresholds, encoding, block.tie, codes)
     return codes
 

@@ -19,8 +19,23 @@ from .base import Descriptor, check_parameter_names, distinct
 USER_CODE = Turns()
 
 
+class WholeImage(Descriptor):
+    """A descriptor that takes an image in one piece, and pools no fields."""
+
+    isolates_cells = True
+
+    def apply(self, image: Array, mask: Array | None) -> Array:
+        raise NotImplementedError
+
+
+def mirrored_crop(image: Array, mask: Array) -> tuple[Array, Array]:
+    """The bounding box of a region, mirrored outside it, and its mask."""
+    box = bounding_box(mask).slices
+    return mirror_outside(image[box], mask[box]), mask[box]
+
+
 @dataclass
-class Function(Descriptor):
+class Function(WholeImage):
     """A function from an image to a vector, as a descriptor. Wherever a bare function is passed, it becomes this.
 
     Parameters
@@ -35,7 +50,7 @@ class Function(Descriptor):
     function: Callable[..., Any]
     metric: str = "auto"
 
-    isolates_cells = True
+    sees_colour = True
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -55,8 +70,7 @@ class Function(Descriptor):
         if mask is not None and self._takes_mask:
             arguments.append(mask)
         elif mask is not None:
-            box = bounding_box(mask).slices
-            arguments = [mirror_outside(image[box], mask[box])]
+            arguments = [mirrored_crop(image, mask)[0]]
         with USER_CODE:
             result = check_numbers(self.function(*map(np.array, arguments)), f"The result of {self.name}")
             vector = result.astype(np.float64).ravel()
@@ -107,7 +121,7 @@ class Joined(Descriptor):
 
     @property
     def metric(self) -> str:  # type: ignore[override]
-        metrics = {member.metric for member in self.members}
+        metrics = {member.metric if isinstance(member.metric, str) else "chi2" for member in self.members}
         return "chi2" if metrics == {"chi2"} else "auto" if metrics <= {"chi2", "auto"} else "seuclidean"
 
     @property

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from .._engine.filters import look_up
-from .._kernels import encode
+from .._kernels import encode, tables
 from .._shared.types import Array
 
 
@@ -36,7 +36,7 @@ def rotation_classes(patterns: Array, n_points: int) -> Array:
 def add_rotations(counts: Array, n_points: int) -> Array:
     """Rows of counts by rotation class, from rows of counts by pattern."""
     classes = np.zeros((len(counts), count_rotation_classes(n_points)))
-    encode.add_by_table(counts, _rotation_table(n_points), classes)
+    tables.add_by_table(counts, _rotation_table(n_points), classes)
     return classes
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from .._shared.validation import MAX_MEDIAN_WINDOW, check_choice, check_window
 from .base import Descriptor
 from .mappings import uniform_table
 from .maps import code_maps
+from .variants import MedianRings
 
 
 @functools.cache
@@ -26,18 +28,9 @@ def _with_centre_table() -> Array:
 
 
 @dataclass
-class MBP(Descriptor):
-    """The histogram of the median binary pattern.
-
-    Parameters
-    ----------
-    mapping : {None, "riu2"}, optional
-        As in `texdesc.mbp`.
-    """
-
+class _MedianPattern(Descriptor):
     mapping: str | None = None
 
-    name = "mbp"
     is_adaptive = False
     nanoseconds_a_pixel = 0.6
 
@@ -61,7 +54,51 @@ class MBP(Descriptor):
 
 
 @dataclass
-class AMBP(MBP):
+class MBP(_MedianPattern):
+    """The histogram of the median binary pattern (Hafiane et al., ICIAR 2007).
+
+    Parameters
+    ----------
+    mapping : {None, "riu2"}, optional
+        As in `texdesc.mbp`.
+    n_points, radius, radii : optional
+        With any of these, it samples rings in place of the 3×3 window. It is then `ILBP` with the median in place of
+        the mean, and always riu2. The papers' MBP riu2 has ``radii=range(1, 10)``.
+    """
+
+    n_points: Any = None
+    radius: Any = None
+    radii: Any = None
+
+    name = "mbp"
+
+    @functools.cached_property
+    def _rings(self) -> MedianRings | None:
+        if self.radius is None and self.radii is None:
+            return None if self.n_points is None else MedianRings(self.n_points, 1)
+        return MedianRings(self.n_points, self.radius, self.radii)
+
+    def check(self) -> None:
+        super().check()
+        self.parts()
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.get_params() if self._rings is None else {"mapping": "riu2"} | self._rings.params
+
+    @property
+    def halo(self) -> int:
+        return super().halo if self._rings is None else self._rings.halo
+
+    def parts(self) -> list[Part]:
+        return super().parts() if self._rings is None else self._rings.parts()
+
+    def fields(self, block: Block) -> Iterator[Codes]:
+        return super().fields(block) if self._rings is None else self._rings.fields(block)
+
+
+@dataclass
+class AMBP(_MedianPattern):
     """The histogram of the adaptive median binary pattern.
 
     Parameters

@@ -58,8 +58,8 @@ def as_descriptor(descriptor: Any, /, **params: Any) -> Descriptor:
 
     Examples
     --------
-    >>> as_descriptor("mbp", mapping="riu2")
-    MBP(mapping='riu2')
+    >>> as_descriptor("ambp", mapping="riu2")
+    AMBP(mapping='riu2', max_window=5)
     """
     if is_pair(descriptor):
         return as_descriptor(descriptor[0], **{**descriptor[1], **params})

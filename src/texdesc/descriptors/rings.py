@@ -75,7 +75,12 @@ class RingDescriptor(Descriptor):
     def scales(self) -> list[Scale]:
         radii = check_radii(self.radius, self.radii, self.default_radii)
         n_points = for_each_radius(self.n_points, "n_points", radii)
-        return [Scale(check_points(points), radius) for points, radius in zip(n_points, radii, strict=True)]
+        return [
+            Scale(self._check_points(points, radius), radius) for points, radius in zip(n_points, radii, strict=True)
+        ]
+
+    def _check_points(self, n_points: Any, radius: float) -> int:
+        return check_points(n_points)
 
     @property
     def halo(self) -> int:
@@ -96,3 +101,15 @@ class RingDescriptor(Descriptor):
                 f"n_points={max(self.scales).n_points} needs a histogram of {n_bins:,} bins, and the limit is "
                 f"{MAX_BINS:,}. Use fewer points, or the uniform codes."
             )
+
+
+@dataclass
+class ManyRings(RingDescriptor):
+    """One whose rings by default have 8, 16 and then 24 points, at the nine radii of the papers' tables."""
+
+    n_points: Any = None
+
+    default_radii: ClassVar[tuple[float, ...]] = tuple(range(1, 10))
+
+    def _check_points(self, n_points: Any, radius: float) -> int:
+        return min(8 * math.ceil(radius), 24) if n_points is None else check_points(n_points)

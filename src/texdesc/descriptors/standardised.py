@@ -1,34 +1,47 @@
 """Bringing an image to mean 0 and standard deviation 1, for the descriptors that begin so."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._engine.blocks import Block
+from .._engine.boxes import read_only
 from .._engine.statistics import Statistic
-from .._kernels.padding import SYMMETRIC
+from .._kernels.filter_codes import shift_and_scale
 from .._shared.types import Array
 
 
-def _survey_mean(block: Block) -> dict[str, Statistic]:
+def survey_mean(block: Block) -> dict[str, Statistic]:
     return {"mean": block.mean(block.pixels), "range": block.range()}
 
 
-def _in_ranges(block: Block, pixels: Array) -> Array:
-    """The pixels less their mean, in units that no square can overflow."""
-    low, high = block.known["range"]
-    half_range = np.where(high > low, high / 2 - low / 2, 1)
-    return (pixels - block.known["mean"][:, None, None]) / half_range[:, None, None]
-
-
 def _survey_variance(block: Block) -> dict[str, Statistic]:
-    return {"variance": block.mean(np.square(_in_ranges(block, block.pixels)))}
+    values = centred(block, block.pixels, half_ranges(block.known), np.float64)
+    return {"variance": block.mean(np.square(values, out=values))}
 
 
-#: The surveys that `standardised` needs.
-STANDARDISING = (_survey_mean, _survey_variance)
+#: The surveys that `deviations` and `standardised` need.
+STANDARDISING = (survey_mean, _survey_variance)
 
 
-def standardised(block: Block, halo: int, mode: int = SYMMETRIC) -> Array:
+def half_ranges(known: dict[str, Any]) -> Array:
+    """For each image, a unit in which no square can overflow."""
+    low, high = known["range"]
+    return np.where(high > low, high / 2 - low / 2, 1)
+
+
+def deviations(known: dict[str, Any]) -> Array:
+    """Each image's standard deviation, or 1 if it is flat."""
+    return half_ranges(known) * np.sqrt(np.where(known["variance"] > 0, known["variance"], 1))
+
+
+def centred(block: Block, pixels: Array, units: Array, dtype: DTypeLike = np.float32) -> Array:
+    """The pixels less their image's mean, in its unit."""
+    shift_and_scale(read_only(pixels), block.known["mean"], 1 / units, out := np.empty(pixels.shape, dtype))
+    return out
+
+
+def standardised(block: Block, halo: int) -> Array:
     """The padded pixels in float32, at mean 0 and standard deviation 1. A flat image gives zeros."""
-    deviation = np.sqrt(block.known["variance"])
-    values = _in_ranges(block, block.padded(halo, mode))
-    return (values / np.where(deviation > 0, deviation, 1)[:, None, None]).astype(np.float32)
+    return centred(block, block.padded(halo), deviations(block.known))

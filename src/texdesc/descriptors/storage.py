@@ -1,16 +1,17 @@
 """A descriptor as arrays, for files without pickles."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._shared.errors import MissingPartError
 from .base import Descriptor
-from .composite import Joined
+from .composite import Function, Joined
 from .registry import DESCRIPTORS, as_descriptor
 
-_LEARNT = "learnt."
+_LEARNT, _FUNCTION = "learnt.", "function"
 
 
 def to_arrays(descriptor: Descriptor) -> dict[str, Any]:
@@ -20,14 +21,29 @@ def to_arrays(descriptor: Descriptor) -> dict[str, Any]:
                 f"{member.name!r} cannot be saved, since the file holds no code, and no registered descriptor has "
                 "that name. See texdesc.descriptors.register."
             )
-    params = json.dumps(descriptor.params, default=lambda value: np.asarray(value).tolist())
+    params = json.dumps(descriptor.params, default=_as_json)
     arrays = {"descriptor": descriptor.name, "params": params, "revision": descriptor.revision}
     return arrays | {_LEARNT + key: value for key, value in descriptor.learnt.items()}
 
 
-def from_arrays(arrays: Mapping[str, Any]) -> tuple[Descriptor, int]:
+def _as_json(value: Any) -> Any:
+    """A function is saved by its name alone."""
+    return {_FUNCTION: Function(value).name} if callable(value) else np.asarray(value).tolist()
+
+
+def _from_json(value: Any, functions: Sequence[Callable[..., Any]]) -> Any:
+    if not (isinstance(value, dict) and _FUNCTION in value):
+        return value
+    for function in functions:
+        if Function(function).name == value[_FUNCTION]:
+            return function
+    raise MissingPartError(f"it needs your function {value[_FUNCTION]}. Pass that to load_model, in functions.")
+
+
+def from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any]] = ()) -> tuple[Descriptor, int]:
     """The descriptor, and the revision of it that was saved."""
-    descriptor = as_descriptor(str(arrays["descriptor"]), **json.loads(str(arrays["params"])))
+    params = {key: _from_json(value, functions) for key, value in json.loads(str(arrays["params"])).items()}
+    descriptor = as_descriptor(str(arrays["descriptor"]), **params)
     members = descriptor.named_members if isinstance(descriptor, Joined) else {"": descriptor}
     for key, value in arrays.items():
         if key.startswith(_LEARNT) and key.endswith("_"):

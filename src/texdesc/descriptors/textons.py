@@ -11,10 +11,11 @@ from .._engine.blocks import Block
 from .._engine.boxes import plain, round_up
 from .._engine.fields import Codes, Part
 from .._engine.plan import Survey
-from .._kernels.textons import CENTERS_A_SWEEP, nearest_centers
+from .._kernels.textons import CENTERS_A_SWEEP, nearest_centers, turned_patches
 from .._shared.labels import label_codes
 from .._shared.types import Array
-from .._shared.validation import MAX_BINS, check_integer, check_window
+from .._shared.validation import MAX_BINS, check_integer, check_seed, check_window
+from . import filter_bank
 from .base import Descriptor
 from .standardised import STANDARDISING, standardised
 
@@ -22,55 +23,29 @@ _WEBER_CONTRAST = 0.03  # Vectors longer than this are compressed, as the eye co
 _VECTORS_AN_IMAGE = 400
 
 
-@dataclass
-class VZPatch(Descriptor):
-    """A histogram of the nearest learnt patch (Varma and Zisserman, IEEE TPAMI 31, 2009). It must be fitted.
+@dataclass(kw_only=True)
+class _Textons(Descriptor):
+    """A histogram of the nearest learnt vector to each pixel's own."""
 
-    Parameters
-    ----------
-    window : int, optional
-        The side of a patch. Odd, from 3 to 21.
-    n_textons : int, optional
-        The k-means centres for each class, or in all if there are no labels.
-    random_state : int, optional
-        The seed of the sampling and of k-means.
-
-    Attributes
-    ----------
-    textons_ : (n_features, window ** 2) ndarray
-    """
-
-    window: int = 7
     n_textons: int = 40
     random_state: int = 0
 
-    name = "vz_patch"
     learns = True
-    block_shape = (64, 256)
     nanoseconds_a_pixel = 300.0
 
-    def check(self) -> None:
-        check_window(self.window, "window", 21)
-        check_integer(self.n_textons, "n_textons", 1, MAX_BINS)
-        check_integer(self.random_state, "random_state", 0, 2**32 - 1)
+    def vectors(self, block: Block) -> Array:
+        """Each pixel's vector, with axes (component, pixel)."""
+        raise NotImplementedError
 
-    @property
-    def halo(self) -> int:
-        return int(self.window) // 2
+    def check(self) -> None:
+        check_integer(self.n_textons, "n_textons", 1, MAX_BINS)
+        check_seed(self.random_state)
 
     def surveys(self) -> tuple[Survey, ...]:
         return STANDARDISING
 
     def parts(self) -> list[Part]:
         return [Part("", {"texton": len(self.textons_) if self.learnt else 1}, self.halo)]
-
-    def vectors(self, block: Block) -> Array:
-        """Each pixel's vector, with axes (component, pixel)."""
-        side = 2 * self.halo + 1
-        windows = sliding_window_view(standardised(block, self.halo), (side, side), axis=(1, 2))[
-            :, :, : block.box.width
-        ]
-        return windows.transpose(3, 4, 0, 1, 2).reshape(side * side, -1)
 
     def fields(self, block: Block) -> Iterator[Codes]:
         vectors, textons = plain(self.vectors(block)), block.empty(np.uint32)
@@ -93,12 +68,87 @@ class VZPatch(Descriptor):
         classes = np.zeros(len(samples), int) if labels is None else label_codes(labels)
         textons = []
         for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
-            vectors = np.concatenate([samples[i] for i in members], axis=1)
-            vectors = (vectors * _weber_gains(vectors)).T
+            vectors = with_contrast_compressed(np.concatenate([samples[i] for i in members], axis=1)).T
             n_clusters = min(int(self.n_textons), len(np.unique(vectors, axis=0)))
             with threadpool_limits(1):  # Threads would add in another order each time.
                 textons.append(KMeans(n_clusters, random_state=int(self.random_state)).fit(vectors).cluster_centers_)
         self.textons_: Array = np.concatenate(textons)
+
+
+@dataclass
+class VZPatch(_Textons):
+    """Textons of small patches (Varma and Zisserman, IEEE TPAMI 31, 2009). It is fitted.
+
+    Parameters
+    ----------
+    window : int, optional
+        The side of a patch. Odd, from 3 to 21.
+    turned : bool, optional
+        Take the disc within the window, turned towards its brighter side, which makes it rotation invariant.
+    n_textons : int, optional
+        The k-means centres for each class, or in all if there are no labels.
+    random_state : int, optional
+        The seed of the sampling and of k-means.
+
+    Attributes
+    ----------
+    textons_ : (n_features, n_samples) ndarray
+    """
+
+    window: int = 7
+    turned: bool = False
+
+    name = "vz_patch"
+    block_shape = (64, 256)
+
+    def check(self) -> None:
+        check_window(self.window, "window", 21)
+        super().check()
+
+    @property
+    def halo(self) -> int:
+        return int(self.window) // 2 + (1 if self.turned else 0)
+
+    def vectors(self, block: Block) -> Array:
+        side, padded = int(self.window), standardised(block, self.halo)
+        if not self.turned:
+            windows = sliding_window_view(padded, (side, side), axis=(1, 2))[:, :, : block.box.width]
+            return windows.transpose(3, 4, 0, 1, 2).reshape(side * side, -1)
+        square = np.indices((side, side)).reshape(2, -1).T - side // 2
+        disc = square[np.hypot(*square.T) <= side / 2]
+        turned_patches(padded, self.halo, disc, samples := block.empty(np.float32, len(disc)))
+        return samples.reshape(len(disc), -1)
+
+
+@dataclass
+class VZMR8(_Textons):
+    """Textons of the MR8 filter bank (Varma and Zisserman, IJCV 62, 2005). It is fitted.
+
+    Its filters are 49×49, so a whole image must be at least that large.
+
+    Parameters
+    ----------
+    n_textons, random_state : int, optional
+        As in `VZPatch`.
+
+    Attributes
+    ----------
+    textons_ : (n_features, 8) ndarray
+    """
+
+    name = "vz_mr8"
+    block_shape = (256, 256)
+
+    @property
+    def halo(self) -> int:
+        return filter_bank.REACH
+
+    def vectors(self, block: Block) -> Array:
+        return filter_bank.responses(block)
+
+
+def with_contrast_compressed(vectors: Array) -> Array:
+    return vectors * _weber_gains(vectors)
 
 
 def _weber_gains(vectors: Array) -> Array:

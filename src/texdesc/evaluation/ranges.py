@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.pixels import USUAL_WHITES, usual_white
 from .._shared.types import Array
 from .._shared.validation import finite_range
 
-_USUAL_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
 _BYTE_TO_16_BITS = 257
 _LEAST_OF_8_BITS = 16  # Fractional values that stay below this are not taken for 8-bit levels.
 
@@ -28,7 +28,7 @@ class Extent(NamedTuple):
             return cls(values.dtype, 0, 255)
         low, high = (end.item() for end in finite_range(values, "image"))
         are_whole = values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-        is_16bit = are_whole and _BYTE_TO_16_BITS <= high <= _USUAL_WHITES[-1]
+        is_16bit = are_whole and _BYTE_TO_16_BITS <= high <= USUAL_WHITES[-1]
         return cls(
             values.dtype, low, high, are_whole, high == 0 or (is_16bit and not (values % _BYTE_TO_16_BITS).any())
         )
@@ -44,8 +44,8 @@ def _range_of(extents: list[Extent]) -> tuple[float, float]:
     if low >= 0 and high <= 1 and dtype.kind in "fb":
         return 0, 1
     are_levels = high >= _LEAST_OF_8_BITS or all(each.are_whole for each in extents)
-    if low < 0 or high > _USUAL_WHITES[-1] or not are_levels:
+    if low < 0 or high > USUAL_WHITES[-1] or not are_levels:
         return low, high
     is_stretched = high > 0 and all(each.are_stretched_bytes for each in extents)
-    white = _USUAL_WHITES[-1] if is_stretched else next(white for white in _USUAL_WHITES if high <= white)
+    white = USUAL_WHITES[-1] if is_stretched else usual_white(high, dtype)
     return 0, min(white, int((np.finfo if dtype.kind == "f" else np.iinfo)(dtype).max))

@@ -16,6 +16,7 @@ from .._shared.labels import as_labels
 from .._shared.types import Array
 from .._shared.validation import check_image, check_integer, finite_range, one_or_more
 from ..descriptors import Descriptor, Function, Joined, as_descriptor
+from ..descriptors.composite import WholeImage
 from ..io.picture import Picture
 from ..io.sources import blaming, load, source_name, with_masks
 
@@ -73,7 +74,7 @@ class Extractor:
 
     def check_size(self, picture: Picture) -> None:
         for member in self.members:
-            if picture.mask is None and not isinstance(member, Function):
+            if picture.mask is None and not isinstance(member, WholeImage):
                 member.plan.check_interior(picture.pixels.shape[:2])
 
     def pixels_of(self, picture: Picture) -> Array:
@@ -107,7 +108,7 @@ class Extractor:
 
     def _of_member(self, member: Descriptor, images: Array, masks: Masks) -> Array:
         member.check_fitted()
-        if images.ndim == 4 and not isinstance(member, Function):
+        if images.ndim == 4 and not member.sees_colour:
             return self.join([self._of_member(member, images[..., k], masks) for k in range(images.shape[-1])], member)
         if self.cell_size and member.isolates_cells:
             regions = masks or [None] * len(images)
@@ -126,8 +127,9 @@ class Extractor:
         inferred = is_function.index(True) if any(is_function) else None
         names = [[] if i == inferred else member.feature_names() for i, member in enumerate(self.members)]
         if self.channel_axis is not None:
-            channels = range(n_channels or (3 if any(is_function) else n_features // sum(map(len, names))))
-            for i in np.flatnonzero(np.logical_not(is_function)):
+            apart = [i for i, member in enumerate(self.members) if not member.sees_colour]
+            channels = range(n_channels or (3 if len(apart) < len(names) else n_features // sum(map(len, names))))
+            for i in apart:
                 names[i] = [f"{name}_c{channel}" for channel in channels for name in names[i]]
         if inferred is not None:
             names[inferred] = self.members[inferred].feature_names(n_features - sum(map(len, names)))  # type: ignore[call-arg]
@@ -135,7 +137,7 @@ class Extractor:
 
 
 def _pooled(descriptor: Descriptor, images: Array, masks: Masks, cell_size: CellSize | None) -> Array:
-    if isinstance(descriptor, Function):
+    if isinstance(descriptor, WholeImage):
         pairs = zip(images, masks or [None] * len(images), strict=True)
         return stacked([descriptor.apply(*pair) for pair in pairs], descriptor.name)[:, None, None]
     grids = [descriptor.plan.describe(source, cell_size) for source in _sources(descriptor, images, masks, cell_size)]
@@ -181,7 +183,9 @@ def _isolated_cells(descriptor: Descriptor, image: Array, mask: Array | None, ce
     """Describe each cell as an image of its own. One that lies wholly outside the mask is all zeros."""
     n_rows, n_columns = count_cells(image.shape, cell_size)
     if not isinstance(descriptor, Function):
-        empty_grid(0, (n_rows, n_columns), descriptor.plan.layout.size)  # Refuse too many before the work.
+        empty_grid(0, (n_rows, n_columns), len(descriptor.feature_names()))  # Refuse too many before the work.
+    if mask is None and not isinstance(descriptor, WholeImage) and descriptor.plan.border:
+        mask = np.ones(image.shape[:2], bool)  # Cells leave out no border.
     cells = split(Box(0, 0, n_rows * cell_size[0], n_columns * cell_size[1]), cell_size)
     positions = [i for i, cell in enumerate(cells) if mask is None or mask[cell.slices].any()]
     a_stack = max(STACK_PIXELS // (cell_size[0] * cell_size[1]), 1)

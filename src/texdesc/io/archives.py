@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._shared.errors import MissingPartError
 from .._shared.types import Array, PathLike
 from .writing import check_destination, replacing
 
@@ -32,6 +33,8 @@ def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Arra
                 kind, version = str(stored.get("kind", _UNMARKED_KIND)), int(stored["format_version"])
                 if kind in builders and version <= FORMAT_VERSIONS[kind]:
                     return builders[kind](dict(stored))
+        except MissingPartError as error:
+            raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # zipfile, zlib and NumPy raise all kinds of errors on a damaged file.
             raise ValueError(f"{path}: not {what}, or damaged ({error}).") from error
     if kind in FORMAT_VERSIONS and kind not in builders:

@@ -1,5 +1,6 @@
 """Comparing two sets of vectors a block at a time, so that memory stays bounded."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from .._engine.boxes import read_only, round_up
 from .._engine.threads import check_for_stop, count_threads, run_all
 from .._kernels import distances
+from .._shared.alignment import Aligned
 from .._shared.types import Array
 from .._shared.validation import check_integer, check_numbers
 from .metrics import make_metric
@@ -29,14 +31,15 @@ class Matches(NamedTuple):
 class Comparison:
     """Two checked sets of vectors, whose distances are computed a block at a time."""
 
-    def __init__(self, x: ArrayLike, y: ArrayLike, names: tuple[str, str], metric: str = "chi2") -> None:
+    def __init__(self, x: ArrayLike, y: ArrayLike, names: tuple[str, str], metric: str | Aligned = "chi2") -> None:
         (self.x, self.x_is_one), (self.y, self.y_is_one) = map(self._check, (x, y), names)
         if self.x.shape[1] != self.y.shape[1]:
             raise ValueError(
                 f"{names[0]} has {self.x.shape[1]} features, but {names[1]} has {self.y.shape[1]}. "
                 "Describe both with the same descriptor and parameters."
             )
-        self.metric = make_metric(metric, self.x, self.y, names)
+        self.aligned = metric if isinstance(metric, Aligned) else None
+        self.metric = make_metric("chi2" if isinstance(metric, Aligned) else metric, self.x, self.y, names)
         self.n_bins = round_up(self.x.shape[1], distances.BINS)
         self.block_rows = min(round_up(_BLOCK_VALUES // self.n_bins + 1, distances.WIDTH), _MAX_BLOCK_ROWS)
 
@@ -68,14 +71,22 @@ class Comparison:
 
     def blocks(self, share: slice, out: Array | None = None) -> Iterator[tuple[int, Array]]:
         """Compare a share of X with each block of Y, into `out` if given. Yields its first row and the result."""
-        x = self._pack(self.x[share], 1)
+        align_queries, align_references = self.aligned or (None, None)
+        queries = self.x[share]
+        xs = [self._pack(each, 1) for each in (align_queries(queries) if align_queries else [queries])]
         for start in range(0, len(self.y), self.block_rows):
             check_for_stop()
             rows = self.y[start : start + self.block_rows]
-            result = np.empty((len(self.x[share]), len(rows))) if out is None else out
-            self.metric.kernel(
-                x, self._pack(rows, distances.WIDTH), self.metric.factor, 0 if out is None else start, result
-            )
+            ys = [
+                self._pack(each, distances.WIDTH) for each in (align_references(rows) if align_references else [rows])
+            ]
+            result, first_column = (np.empty((len(queries), len(rows))), 0) if out is None else (out, start)
+            (x, y), *other_pairs = itertools.product(xs, ys)
+            self.metric.kernel(x, y, self.metric.factor, first_column, result)
+            for x, y in other_pairs:
+                self.metric.kernel(x, y, self.metric.factor, 0, other := np.empty((len(queries), len(rows))))
+                least = result[:, first_column : first_column + len(rows)]
+                np.minimum(least, other, out=least)
             yield start, result
 
     def matrix(self) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Metric(NamedTuple):
     takes_roots: bool = False
 
 
-def choose_metric(name: str, *vectors: Array) -> str:
+def choose_metric(name: Any, *vectors: Array) -> Any:
     """A descriptor's metric, which for a plain function depends on whether its features look like a histogram."""
     if name != "auto":
         return name

@@ -47,7 +47,7 @@ def chi2_distance(X: ArrayLike, Y: ArrayLike | None = None, *, workers: int | No
 
 
 def retrieve(
-    database: ArrayLike, queries: ArrayLike, k: int, *, metric: str = "chi2", workers: int | None = None
+    database: ArrayLike, queries: ArrayLike, k: int, *, metric: Any = "chi2", workers: int | None = None
 ) -> Matches:
     """Find the `k` vectors of a database that are nearest to each query.
 
@@ -85,7 +85,7 @@ def retrieve(
 
 
 def knn_classify(
-    train: ArrayLike, labels: Any, queries: ArrayLike, k: int = 1, *, metric: str = "chi2", workers: int | None = None
+    train: ArrayLike, labels: Any, queries: ArrayLike, k: int = 1, *, metric: Any = "chi2", workers: int | None = None
 ) -> Any:
     """Give each query the commonest label among its `k` nearest training vectors.
 

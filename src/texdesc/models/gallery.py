@@ -204,12 +204,12 @@ class Gallery:
         return read_archive(path, {"gallery": cls.from_arrays}, "a gallery that `texdesc describe` wrote")
 
     @classmethod
-    def from_arrays(cls, stored: dict[str, Array]) -> "Gallery":
+    def from_arrays(cls, stored: dict[str, Array], functions: Sequence[Any] = ()) -> "Gallery":
         paths, labels, features = stored["paths"].astype(str), stored["labels"].astype(str), stored["features"]
         if features.ndim != 2 or not paths.shape == labels.shape == features.shape[:1]:
             raise ValueError("its paths, labels and features differ in number")
         if features.size:
             finite_range(features, "features")
         method: Descriptor
-        method, revision = storage.from_arrays(stored)
+        method, revision = storage.from_arrays(stored, functions)
         return cls(paths, labels, features, method.name, method.params, revision, bool(stored["color"]), method)
