@@ -2,7 +2,8 @@
 
 python -m benchmarks.compare [--write] [SECTION...]
 
---write also puts the tables into docs/performance.md.
+--write also puts the tables into docs/performance.md. Its main tables are for AVX2, so run it with
+NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= set. Without them it can write only `contents` and `chi2`.
 """
 
 import os
@@ -17,9 +18,10 @@ import numpy as np
 from skimage.util import img_as_float, img_as_uint
 
 import texdesc
+from texdesc.descriptors import as_descriptor
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
-from . import peers
+from . import peers, plain
 from .markdown import choose, place, table
 from .suite import collections, footprint, images
 from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
@@ -122,6 +124,31 @@ def lbp():
     return table(["ring", *methods], rows) + "\n" + table(["size", *peers.LBP_HISTOGRAMS], worst)
 
 
+def rivals():
+    """The papers' rivals
+
+    `describe` with each one's defaults, on an 8-bit texture. Those that learn have seen 24 classes."""
+
+    def same_rings(image, descriptor):
+        for ring in zip(descriptor.params["n_points"], descriptor.params["radii"], strict=True):
+            peers.skimage_lbp(image, *ring, "uniform")
+
+    on_rings = ["ilbp", "mbp", "mdlbp", "rlbp", "ntlbp", "clbc", "ltp", "lbpv", "lbp_var", "dlbp", "dis"]
+    peer_of = dict.fromkeys(on_rings, ("scikit-image's LBP on the same rings", same_rings))
+    peer_of |= dict.fromkeys(["letrist", "lpq"], ("its LBP (8,1)", lambda image, _: peers.skimage_lbp(image)))
+    peer_of |= {name: ("NumPy and SciPy", getattr(plain, name)) for name in ("sslbp", "vz_mr8", "vz_patch")}
+    rows = []
+    for name, (peer_name, peer) in peer_of.items():
+        descriptor = as_descriptor(name, **{"radii": range(1, 10)} if name == "mbp" else {})
+        descriptor.fit(make_patches(24, 96), range(24))
+        ratios = [
+            seconds(peer, image, descriptor) / seconds(texdesc.describe, image, descriptor, workers=1)
+            for image in (make_image(128), make_image(384))
+        ]
+        rows.append([name, peer_name, *map(times, ratios)])
+    return table(["descriptor", "beside", "128²", "384²"], rows, 2)
+
+
 def chi2():
     """χ² beside scikit-learn's `additive_chi2_kernel`"""
     rows = []
@@ -159,8 +186,8 @@ def regions():
     The time as a multiple of plain `describe` on the same 512² image: one disc, 64 discs, 64 cells, 3 channels."""
     uses, rows = images.Regions.params[1], []
     for name in DESCRIPTORS:
-        plain = seconds(CALLS[f"describe, {name}"], make_image(512))
-        rows.append([name, *(times(seconds(images.Regions().prepare(name, use)) / plain) for use in uses)])
+        whole = seconds(CALLS[f"describe, {name}"], make_image(512))
+        rows.append([name, *(times(seconds(images.Regions().prepare(name, use)) / whole) for use in uses)])
     return table(["descriptor", *uses], rows)
 
 
@@ -278,7 +305,7 @@ def memory():
     )
 
 
-SECTIONS = [sizes, contents, dtypes, windows, lbp, chi2, noise, regions, overheads, workflows, scaling, memory]
+SECTIONS = [sizes, contents, dtypes, windows, lbp, rivals, chi2, noise, regions, overheads, workflows, scaling, memory]
 
 
 def describe_machine():
@@ -289,7 +316,7 @@ def describe_machine():
 
 def main(arguments):
     sections = choose(SECTIONS, [name for name in arguments if name != "--write"])
-    target = f" {numba.config.CPU_NAME}" if numba.config.CPU_NAME else ""
+    target = "" if numba.config.CPU_NAME else " native"
     print(describe_machine())
     if "--write" in arguments:
         place("machine", describe_machine())

@@ -1,13 +1,15 @@
 """FV-VGGVD on Brodatz: a Fisher vector of a pretrained VGG's last convolution, with linear SVMs.
 
-pip install timm && TEXDESC_DATA=that/folder python -m benchmarks.fv_vgg
+pip install torch safetensors huggingface_hub && TEXDESC_DATA=that/folder python -m benchmarks.fv_vgg
 """
 
 import numpy as np
-import timm
 import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
+from torch.nn.functional import conv2d, max_pool2d
 
 import texdesc
 from texdesc.descriptors import Fisher
@@ -17,17 +19,26 @@ from .markdown import place
 from .papers import FITTED_SPLITS, TRAINING_TILES
 from .scoring import load, score_table
 
+STAGES = [(0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)]  # VGG-16's convolutions, between its poolings.
+IMAGENET_MEAN, IMAGENET_DEVIATION = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 1, 3, 1, 1))
 
-def last_convolution(network):
+
+def last_convolution(weights):
     """A function from a grey 8-bit image to its grid of 512 responses, before their ReLU. It remembers its results."""
-    layers, seen = network.features[:-2].eval(), {}
-    mean, deviation = (np.reshape(network.pretrained_cfg[key], (1, 3, 1, 1)) for key in ("mean", "std"))
+    seen = {}
+
+    def forward(image):
+        values = torch.tensor((image / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION, dtype=torch.float32)
+        for stage in STAGES:
+            for n in stage:
+                responses = conv2d(values, weights[f"features.{n}.weight"], weights[f"features.{n}.bias"], padding=1)
+                values = responses.relu()
+            values = max_pool2d(values, 2)
+        return responses[0].permute(1, 2, 0).numpy()
 
     def respond(image):
         if (key := image.tobytes()) not in seen:
-            with torch.inference_mode():
-                responses = layers(torch.tensor((image / 255 - mean) / deviation, dtype=torch.float32))
-            seen[key] = responses[0].permute(1, 2, 0).numpy()
+            seen[key] = forward(image)
         return seen[key]
 
     return respond
@@ -44,7 +55,8 @@ def svm_predictions(train, labels, queries):
 
 def main():
     brodatz, rng, scores = load("Brodatz"), np.random.default_rng(0), []
-    local_features, labels = last_convolution(timm.create_model("vgg16.tv_in1k", pretrained=True)), brodatz.labels
+    weights = load_file(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"))
+    local_features, labels = last_convolution(weights), brodatz.labels
     for _ in range(FITTED_SPLITS):
         train = np.concatenate(
             [rng.permutation(np.flatnonzero(labels == c))[:TRAINING_TILES] for c in np.unique(labels)]

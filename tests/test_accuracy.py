@@ -53,6 +53,23 @@ def test_baselines_on_rotated_outex(tc10):
     assert scores(tc10, [spec for spec, _ in expected]) == pytest.approx([score for _, score in expected], abs=0.3)
 
 
+@pytest.mark.parametrize(
+    ("descriptor", "expected"),
+    [
+        *[("letrist", 100), ("ilbp", 99.69), ("mdlbp", 99.22), ("rlbp", 99.61), ("ntlbp", 99.74), ("clbc", 98.75)],
+        *[("ltp", 99.92), ("lbpv", 95.10), ("lbp_var", 98.46), ("dlbp", 94.92), ("dis", 99.45), ("sslbp", 99.84)],
+        (("lbpv", {"matching": "reduced_pd2"}), 97.58),
+    ],
+)
+def test_rivals_on_rotated_outex(tc10, descriptor, expected):
+    assert scores(tc10, descriptor) == pytest.approx([expected], abs=0.3)
+
+
+def test_letrist_gives_its_authors_counts(tc10):
+    counts = np.rint(describe(tc10.images[0], "letrist") * 3 * 128**2)
+    assert counts[np.r_[0:3, 144:147, 288:291]].tolist() == [3128, 1228, 181, 2747, 1497, 611, 76, 142, 128]
+
+
 def test_brint_under_gaussian_noise(tc10):
     assert scores(tc10, "brint", {"snr": [100, 10, 3]}, repeats=2) == pytest.approx([97.7, 93.1, 65.0], abs=2)
 

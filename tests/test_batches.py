@@ -117,7 +117,8 @@ def test_bad_images_are_all_named_and_the_others_finished(tmp_path):
 
 @pytest.mark.parametrize("name", samples.DESCRIPTORS)
 def test_images_that_go_together_equal_those_that_go_alone(name):
-    patches = [samples.make(kind, (24, 37), seed) for kind in samples.KINDS for seed in range(2)]
+    shape = (50, 53) if name == "vz_mr8" else (24, 37)
+    patches = [samples.make(kind, shape, seed) for kind in samples.KINDS for seed in range(2)]
     patches += [patches[0] / 255, patches[-1], patches[0] + 0.25]
     descriptor = samples.DESCRIPTORS[name]
     assert_array_equal(describe_many(patches, descriptor), [describe(patch, descriptor) for patch in patches])

@@ -256,7 +256,7 @@ def test_evaluate(class_folder, tmp_path):
         "--descriptor",
         "rambp",
         "--descriptor",
-        "mbp",
+        "ambp",
         "--param",
         "radius=6",
         "--groups",

@@ -1,10 +1,12 @@
+import itertools
+
 import numpy as np
 import pytest
 import samples
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from texdesc import datasets, read_image
+from texdesc import datasets, evaluate, read_image
 
 
 @pytest.fixture
@@ -132,3 +134,13 @@ def test_choosing_an_outex_problem(outex):
     assert len(datasets.load(outex, problem="001")) == 2
     with pytest.raises(ValueError, match=r"problem must be one of .*001, not '000'"):
         datasets.load(outex)
+
+
+def test_kth_tips2_leaves_one_sample_out(tmp_path):
+    for i, (label, sample) in enumerate(itertools.product(("cork", "wool"), "abcd")):
+        (folder := tmp_path / label / f"sample_{sample}").mkdir(parents=True)
+        Image.fromarray(samples.GRAVEL[i * 30 :][:30, :30]).save(folder / "scale_2_im_1_col.png")
+    dataset = datasets.load_kth_tips2(tmp_path)
+    assert dataset.labels.tolist() == ["cork"] * 4 + ["wool"] * 4
+    assert dataset.groups.tolist() == [f"sample_{sample}" for sample in "abcd"] * 2
+    assert evaluate(dataset, "lbp")[0]["split"] == "leave-one-group-out"

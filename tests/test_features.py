@@ -132,6 +132,8 @@ def test_mirroring_takes_only_nearby_pixels_of_the_region(seed, density):
 
 @every_descriptor
 def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
+    if name.name == "vz_mr8":
+        pytest.skip("its filters are larger than these crops")
     # Nine textures: three photographs at three magnifications.
     photographs = [
         load()[::step, ::step][:170, :170] for load in (data.brick, data.grass, data.gravel) for step in (1, 2, 3)

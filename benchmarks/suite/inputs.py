@@ -1,4 +1,4 @@
-"""The images and calls that benchmarks vary. They leave out scikit-image's gravel, on which the kernels were tuned."""
+"""The images and calls that benchmarks vary."""
 
 import functools
 
@@ -7,7 +7,6 @@ from skimage import data
 
 import texdesc
 from texdesc import noise
-from texdesc.descriptors.registry import DESCRIPTORS as REGISTERED
 
 SIZES = [32, 128, 512, 4096]
 DTYPES = ["8-bit", "12-bit", "16-bit", "float32", "float64"]
@@ -49,7 +48,7 @@ def _call(name, *args, **params):
     return lambda image, workers=1: getattr(texdesc, name)(image, *args, workers=workers, **params)
 
 
-DESCRIPTORS = [name for name, kind in REGISTERED.items() if not kind.learns]
+DESCRIPTORS = ["robust", "rambp", "lbp", "mbp", "ambp", "clbp", "brint", "mrelbp"]
 
 #: Every function of one image.
 CALLS = {

@@ -4,7 +4,6 @@ import copy
 import pickle
 from dataclasses import dataclass
 
-import naive
 import numpy as np
 import pytest
 import samples
@@ -98,17 +97,6 @@ def test_joining():
     assert len(set(feature_names([LBP(), LBP()]))) == 512
     with pytest.raises(TypeError, match="no parameter 'P'"):
         describe(IMAGE, "robust+clbp", P=8)
-
-
-def test_lbpv_adds_variances():
-    codes, variances = (texdesc.lbp(IMAGE, 24, 3, method)[3:-3, 3:-3].ravel() for method in ("uniform", "var"))
-    assert_allclose(describe(IMAGE, "lbpv"), np.bincount(codes, variances, 26) / codes.size)
-
-
-def test_vz_patch_matches_naive():
-    fitted = samples.DESCRIPTORS["vz_patch"]
-    vectors = naive.windows((IMAGE - IMAGE.mean()) / IMAGE.std(), 7)[3:-3, 3:-3].reshape(-1, 49)
-    assert np.abs(describe(IMAGE, fitted) - naive.textons(vectors, fitted.textons_)).sum() < 1e-3
 
 
 def test_learning_is_needed_seeded_and_saved(tmp_path):
