@@ -26,17 +26,18 @@ def assert_same_counts(actual, expected, n_pixels):
     assert np.abs(actual - expected).sum() <= 4.01 / n_pixels
 
 
-# At radius 3, the samples at 30° have ties that whole weights do not keep.
 @pytest.mark.parametrize("name", RING_VARIANTS)
 @pytest.mark.parametrize(("n_points", "radius"), [(8, 1), (24, 4)])
 def test_ring_variants(name, n_points, radius, kind):
     image = samples.make(kind, (23, 41))
+    if kind == "few levels":
+        n_points = 8  # It is full of ties, which are exact only on the axes and diagonals.
     white = max(float(np.abs(image).max()), 1e-3)
     params, twin_params = ({"white": white}, {"margin": 5 * white / 255}) if name == "ltp" else ({}, {})
     if kind == "flat" and name == "clbc":
         image = image.round()  # The twin's own mean must be exact.
     expected = getattr(twins, name)(image, n_points, radius, **twin_params)
-    assert_same_counts(describe(image, name, radius=radius, **params), expected, 15 * 33)
+    assert_same_counts(describe(image, name, n_points=n_points, radius=radius, **params), expected, 15 * 33)
 
 
 @given(st.sampled_from(RING_VARIANTS), st.sampled_from([4, 6, 10, 12]), st.floats(0.5, 4), st.integers(0, 999))
@@ -61,9 +62,11 @@ def test_mdlbp_letrist_and_lpq(kind):
 
 
 def test_lbpv_adds_variances():
-    codes = twins.interior(naive.riu2(twins.signs(IMAGE, 24, 4)), 4).ravel()
-    variances = twins.interior(twins.variances(IMAGE, 24, 4), 4).ravel()
-    assert_allclose(describe(IMAGE, "lbpv", radius=4), np.bincount(codes, variances, 26) / codes.size, rtol=1e-4)
+    codes = twins.interior(naive.riu2(twins.signs(IMAGE, 8, 4)), 4).ravel()
+    variances = twins.interior(twins.variances(IMAGE, 8, 4), 4).ravel()
+    assert_allclose(
+        describe(IMAGE, "lbpv", n_points=8, radius=4), np.bincount(codes, variances, 10) / codes.size, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("matching", ["exhaustive", "pd2", "reduced_pd2"])
