@@ -44,8 +44,10 @@ def count_cuts(values: Array, cuts: Array, out: Array) -> None:
 def _slot(key: int, slots: Array) -> np.uint64:
     """Where the key is in a hash table, or where it would go. A row holds a key and its number."""
     last = np.uint64(len(slots) - 1)
-    slot = (np.uint64(key) * _FIBONACCI >> np.uint64(32)) & last
-    while slots[slot, 0] != key and slots[slot, 0] != UNUSED:
+    scattered = np.uint64(key) * _FIBONACCI >> np.uint64(32)
+    slot = scattered * np.uint64(len(slots)) >> np.uint64(32)  # Its highest bits are the best scattered.
+    # One test for "neither the key nor unused", since a branch between those two cannot be predicted.
+    while np.uint64(slots[slot, 0] ^ key) * np.uint64(slots[slot, 0] ^ UNUSED):
         slot = (slot + np.uint64(1)) & last
     return slot
 

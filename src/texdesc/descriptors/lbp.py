@@ -48,8 +48,8 @@ def patterns(block: Block, scale: Scale, method: str, mode: int = SYMMETRIC) -> 
     return codes
 
 
-def variances(block: Block, scale: Scale, mode: int = SYMMETRIC) -> Array:
-    ring_patterns.ring_variance(*scale.around(block, mode=mode), block.tie, out := block.empty(np.float64))
+def variances(block: Block, scale: Scale, mode: int = SYMMETRIC, dtype: type = np.float64) -> Array:
+    ring_patterns.ring_variance(*scale.around(block, mode=mode), block.tie, out := block.empty(dtype))
     return out
 
 

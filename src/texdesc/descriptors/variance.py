@@ -16,13 +16,18 @@ from .._shared.types import Array
 from .._shared.validation import check_choice, check_integer, check_seed
 from .base import name_bins
 from .lbp import patterns, variances
-from .rings import ManyRings
+from .rings import ManyRings, Scale
 from .standardised import STANDARDISING, deviations
 
 _DEVIATION = 20
 _MATCHINGS = (None, "exhaustive", "pd2", "reduced_pd2")
 _N_UNTURNED = 3  # All zeros, all ones, and the non-uniform codes.
 _VALUES_AN_IMAGE = 4000
+
+
+def _variances(block: Block, scale: Scale) -> Array:
+    """Single precision is twice as fast, but only the variances of bytes are sure to fit it."""
+    return variances(block, scale, dtype=np.float32 if block.dtype == np.uint8 else np.float64)
 
 
 def _variance_units(known: dict[str, Any]) -> Array:
@@ -97,7 +102,7 @@ class LBPV(ManyRings):
     def fields(self, block: Block) -> Iterator[Codes | Values]:
         for scale in self.scales:
             codes = patterns(block, scale, "uniform" if self.matching is None else "nri_uniform")
-            yield Codes(codes, weights=variances(block, scale))
+            yield Codes(codes, weights=_variances(block, scale))
         yield from [Values(np.ones_like(block.pixels, np.float32))] * len(self.scales)
 
     def features(self, sums: Array, known: dict[str, Any]) -> Array:
@@ -194,13 +199,13 @@ class LBPVar(ManyRings):
 
     def fields(self, block: Block) -> Iterator[Codes]:
         for scale, cuts in zip(self.scales, self.cuts_, strict=True):
-            values, bins = variances(block, scale).reshape(len(block), -1), block.empty(np.uint8)
+            values, bins = _variances(block, scale).reshape(len(block), -1), block.empty(np.uint8)
             count_cuts(values, np.outer(_variance_units(block.known), cuts), bins.reshape(values.shape))
             yield Codes(patterns(block, scale, "uniform"), bins)
 
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
         def at_each_scale(block: Block) -> Array:
-            return np.array([variances(block, scale).ravel() for scale in self.scales]) / _variance_units(block.known)
+            return np.array([_variances(block, scale).ravel() for scale in self.scales]) / _variance_units(block.known)
 
         rng = np.random.default_rng(self.random_state)
         values = np.concatenate([self.sample(*each, at_each_scale, _VALUES_AN_IMAGE, rng) for each in images], axis=1)
