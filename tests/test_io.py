@@ -192,9 +192,13 @@ def test_other_colour_spaces_of_tiff(tmp_path, mode):
 
 
 def test_a_palette_of_one_bit(tmp_path):
-    colours = np.zeros((3, 256), np.uint16)
-    colours[:, :2] = 200 * 257, 50 * 257
-    tifffile.imwrite(tmp_path / "a.tif", (GREY > 99).astype(np.uint8), colormap=colours, bitspersample=1)
+    colour_map = (320, "H", 6, [200 * 257, 50 * 257] * 3, True)
+    tifffile.imwrite(tmp_path / "a.tif", GREY > 99, extratags=[(65000, *colour_map[1:])])
+    # Older versions of tifffile write no such file, so the tags are put right afterwards.
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.PALETTE)
+        tiff.filehandle.seek(tiff.pages[0].tags[65000].offset)
+        tiff.filehandle.write(np.uint16(colour_map[0]).tobytes())
     assert_array_equal(read_image(tmp_path / "a.tif"), np.where(GREY > 99, 50, 200))
 
 

@@ -40,9 +40,10 @@ def test_ring_variants(name, n_points, radius, kind):
     assert_same_counts(describe(image, name, n_points=n_points, radius=radius, **params), expected, 15 * 33)
 
 
-@given(st.sampled_from(RING_VARIANTS), st.sampled_from([4, 6, 10, 12]), st.floats(0.5, 4), st.integers(0, 999))
+@given(st.sampled_from(RING_VARIANTS), st.sampled_from([4, 6, 10, 12]), st.floats(0.6, 4), st.integers(0, 999))
 def test_ring_variants_on_any_ring(name, n_points, radius, seed):
-    image, radius = samples.make("natural", (21, 38), seed), round(radius, 1)
+    # An irrational radius has no exact ties, which at a fractional one can fall either way.
+    image, radius = samples.make("natural", (21, 38), seed), round(radius, 1) - math.pi / 100
     expected = getattr(twins, name)(image, n_points, radius)
     assert_same_counts(describe(image, name, n_points=n_points, radius=radius), expected, 13 * 30)
 
