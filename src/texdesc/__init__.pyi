@@ -29,6 +29,7 @@ from .matching.search import chi2_distance as chi2_distance
 from .matching.search import knn_classify as knn_classify
 from .matching.search import precision_recall as precision_recall
 from .matching.search import retrieve as retrieve
+from .models.classifier import TextureClassifier as TextureClassifier
 from .models.gallery import Gallery as Gallery
 from .models.loading import load_model as load_model
 from .restoration.restore import restore as restore

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from .._shared.validation import check_integer
 
@@ -49,6 +49,19 @@ class limit:
     def __exit__(self, *_error: object) -> None:
         if self._token is not None:
             _budget.reset(self._token)
+
+
+def limit_blas(n_threads: int | None = None) -> contextlib.AbstractContextManager[object]:
+    """A context in which linear algebra keeps to so many threads, or else to the limit."""
+    return _blas().limit(limits=n_threads or count_threads(), user_api="blas")  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (It brings a BLAS of its own, which must be loaded to be found.)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 class Turns:

@@ -12,7 +12,7 @@ _MOST_NAMED = 20
 
 
 class MissingPartError(Exception):
-    """A saved file is sound, but needs something that only its user has."""
+    """A saved file is sound, but needs something that is not here, such as a function of its user's."""
 
 
 class BadImagesError(ValueError, TypeError, OSError):

@@ -38,3 +38,16 @@ def label_codes(labels: Array) -> Array:
         return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
     except TypeError as error:
         raise TypeError(f"labels must be hashable, as numbers, strings and tuples are: {error}.") from error
+
+
+def sorted_classes(labels: Array, name: str) -> tuple[Array, Array]:
+    """The distinct labels, in rising order if they have one, and the index of each label among them."""
+    for position, label in enumerate(labels.tolist()):
+        # NaN is not equal to itself, and pandas' NA is not even unequal.
+        if label is None or not (isinstance(same := label == label, bool | np.bool_) and same):
+            raise ValueError(f"{name}[{position}] is {label}, but every image needs a class.")
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        codes = label_codes(labels)
+        return labels[np.unique(codes, return_index=True)[1]], codes

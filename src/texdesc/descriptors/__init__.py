@@ -8,6 +8,7 @@ from .._engine.fields import Codes, Part, Values
 from .base import Descriptor
 from .brint import BRINT
 from .clbp import CLBP
+from .color import Color
 from .composite import Function, Joined
 from .dominant import DLBP, SSLBP, Dis
 from .filtered import LETRIST, LPQ
@@ -42,6 +43,7 @@ _UNFITTED = (
     LPQ,
     LBPV,
     GLCM,
+    Color,
 )
 for _kind in (*_UNFITTED, SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher):
     register(_kind)
@@ -69,6 +71,7 @@ __all__ = [
     "VZMR8",
     "Block",
     "Codes",
+    "Color",
     "Descriptor",
     "Dis",
     "Fisher",

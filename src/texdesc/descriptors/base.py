@@ -61,6 +61,7 @@ class Descriptor:
     isolates_cells = False
     mirrors_edges = True
     sees_colour = False
+    needs_colour = False
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 10.0
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._shared.errors import MissingPartError
+from ..io.archives import under_prefix, with_prefix
 from .base import Descriptor
 from .composite import Function, Joined
 from .registry import DESCRIPTORS, as_descriptor
@@ -51,6 +52,34 @@ def from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any
             setattr(members[member], attribute, value)
     descriptor.check_fitted()
     return descriptor, int(arrays["revision"])
+
+
+def members_to_arrays(members: Sequence[Descriptor]) -> dict[str, Any]:
+    """Several descriptors, each with its revision. Of a function, the name and the metric are saved."""
+    arrays: dict[str, Any] = {"n_descriptors": len(members)}
+    for i, member in enumerate(members):
+        own = {_FUNCTION: member.name, "metric": member.metric} if isinstance(member, Function) else to_arrays(member)
+        arrays |= with_prefix(f"descriptor{i}", own)
+    return arrays
+
+
+def members_from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any]]) -> list[Descriptor]:
+    """Functions of one name, such as lambdas, are taken in order."""
+    members: list[Descriptor] = []
+    unused = list(functions)
+    for i in range(int(arrays["n_descriptors"])):
+        own = under_prefix(f"descriptor{i}", arrays)
+        if _FUNCTION in own:
+            unused.remove(function := _from_json({_FUNCTION: str(own[_FUNCTION])}, unused))
+            members.append(Function(function, str(own["metric"])))
+            continue
+        member, revision = from_arrays(own, functions)
+        try:
+            check_revision(member, revision, "it", "train it again")
+        except ValueError as error:
+            raise MissingPartError(error) from None
+        members.append(member)
+    return members
 
 
 def check_revision(descriptor: Descriptor, saved: int, what: str, remedy: str) -> None:

@@ -146,6 +146,8 @@ def _methods(descriptors: Any, color: bool) -> dict[str, _Method]:
     methods = {}
     for label, spec in zip(labels, specs, strict=True):
         descriptor = as_descriptor(spec)
+        if not color and any(member.needs_colour for member in descriptor.members):
+            raise ValueError(f"{descriptor.name!r} needs the images in colour. Pass color=True, or --color.")
         params = dict(spec[1]) if is_pair(spec) else _changed_params(descriptor)
         spelt_out = f"({', '.join(f'{key}={value}' for key, value in params.items())})" if params else ""
         methods[label or descriptor.name + spelt_out] = _Method(

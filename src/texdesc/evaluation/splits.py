@@ -40,7 +40,7 @@ def make_split(
         return Split(name, [[Fold(train, train)]])
     if name == "random":
         generator, targets = np.random.default_rng(seed), _training_targets(classes, train_size)
-        units = _join_copies(groups, identities)
+        units = join_copies(groups, identities)
         trials = [[_random_fold(classes, units, targets, generator)] for _ in range(n_splits)]
     elif name == "leave-one-group-out":
         if dataset.groups is None:
@@ -75,7 +75,7 @@ def _default_split(dataset: Dataset) -> str:
     return "random" if dataset.groups is None else "leave-one-group-out"
 
 
-def _join_copies(groups: Array, identities: Array) -> Array:
+def join_copies(groups: Array, identities: Array) -> Array:
     """The groups, merged wherever two hold the same picture."""
     if identities.max() + 1 == len(identities):
         return groups

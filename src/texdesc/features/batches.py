@@ -90,7 +90,7 @@ def describe_many(
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     extractor.descriptor.check_fitted()
-    _refuse_single_image(images := by_position(images), channel_axis)
+    refuse_single_image(images := by_position(images), channel_axis)
     # Dask takes equal calls for one. A file may have changed since the last, so no two are equal.
     work = functools.partial(_describe_chunk, extractor, executor is not None and secrets.token_hex(8))
     runs: list[Array] = []
@@ -124,13 +124,13 @@ def describe_many(
     return features
 
 
-def _refuse_single_image(images: Any, channel_axis: int | None) -> None:
+def refuse_single_image(images: Any, channel_axis: int | None) -> None:
     if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
         is_colour = images.ndim == 3 and (channel_axis is not None or images.shape[-1] <= 4)
         if images.ndim < 3 or is_colour:
             raise ValueError(
                 f"images has shape {images.shape}, which looks like a single image. Use describe for one image, "
-                "or pass list(images) if it really is a stack."
+                "or pass [image]. If it really is a stack, pass list(images)."
             )
 
 

@@ -17,7 +17,7 @@ from .._shared.types import Array
 from .._shared.validation import check_image, check_integer, finite_range, one_or_more
 from ..descriptors import Descriptor, Function, Joined, as_descriptor
 from ..descriptors.composite import WholeImage
-from ..io.picture import Picture
+from ..io.picture import Picture, as_rgb, without_alpha
 from ..io.sources import blaming, load, source_name, with_masks
 
 Masks = Sequence[Array | None] | None
@@ -42,6 +42,8 @@ class Extractor:
         self.descriptor, self.members = descriptor, descriptor.members
         self.cell_size = check_cell_size(cell_size)
         self.channel_axis = None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
+        #: Whether one member needs the colours, while the others get the image in grey.
+        self.keeps_colour = channel_axis is None and any(member.needs_colour for member in self.members)
         self.nanoseconds_a_pixel = sum(member.nanoseconds_a_pixel for member in self.members)
 
     def fitted(
@@ -53,15 +55,17 @@ class Extractor:
             try:
                 with blaming(source_name(source, position)):
                     picture = source if isinstance(source, Picture) else load(source, mask, self.channel_axis)
-                    samples[position] = self.checked_pixels(picture), picture.mask
+                    pixels = self.checked_pixels(picture)
+                    learner = next((member for member in self.members if member.learns), self.members[0])
+                    samples[position] = self.as_seen_by(learner, pixels[None], [picture.mask])[0], picture.mask
             except BAD_INPUT as error:
                 errors[position] = error
         if errors and not (skip_bad and samples):
             raise BadImagesError(errors, position + 1, None)
         classes = None if labels is None else as_labels(labels, "labels", position + 1)[list(samples)]
-        pixels, regions = ([sample[i] for sample in samples.values()] for i in range(2))
+        good, regions = ([sample[i] for sample in samples.values()] for i in range(2))
         return Extractor(
-            self.descriptor.unfitted().fit(pixels, classes, masks=regions), self.cell_size, self.channel_axis
+            self.descriptor.unfitted().fit(good, classes, masks=regions), self.cell_size, self.channel_axis
         )
 
     def checked_pixels(self, picture: Picture) -> Array:
@@ -79,6 +83,8 @@ class Extractor:
 
     def pixels_of(self, picture: Picture) -> Array:
         """The image to describe: grey, or with its channels last."""
+        if self.keeps_colour:
+            return picture.pixels
         if not picture.is_decoded:
             return picture.pixels if self.channel_axis is not None else check_image(picture.pixels)
         return picture.in_grey(self._repair_colour) if self.channel_axis is None else picture.in_colour()
@@ -94,9 +100,17 @@ class Extractor:
 
     def of_stack(self, images: Array, masks: Masks = None) -> Array:
         """The features of each image of a stack, which has its channels last if it has any."""
-        grids = [self._of_member(member, images, masks) for member in self.members]
+        grids = [self._of_member(member, self.as_seen_by(member, images, masks), masks) for member in self.members]
         grid = self.join(grids, self.descriptor)
         return grid if self.cell_size else grid[:, 0, 0]
+
+    def as_seen_by(self, member: Descriptor, images: Array, masks: Masks = None) -> Array:
+        """The stack, made grey if it has kept its colours only for another member."""
+        if images.ndim == 3 or not self.keeps_colour or member.needs_colour:
+            return images
+        pairs = zip(images, masks or [None] * len(images), strict=True)
+        pictures = (Picture(as_rgb(without_alpha(image)), mask, is_rgb=True) for image, mask in pairs)
+        return np.array([picture.in_grey(self._repair_colour) for picture in pictures])
 
     @staticmethod
     def join(grids: list[Any], descriptor: Descriptor) -> Any:

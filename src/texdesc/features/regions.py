@@ -67,7 +67,10 @@ def describe_regions(
         n_channels = 1 if channel_axis is None else pixels.shape[-1]
         return labels, np.empty((0, n_channels * len(extractor.descriptor.feature_names())))
     with threads.limit(workers):
-        parts = [_describe_member(member, pixels, labels, numbers, regions) for member in extractor.members]
+        parts = [
+            _describe_member(member, extractor.as_seen_by(member, pixels[None])[0], labels, numbers, regions)
+            for member in extractor.members
+        ]
     return labels, extractor.join(parts, extractor.descriptor)
 
 

@@ -12,7 +12,7 @@ from .writing import check_destination, replacing
 
 Result = TypeVar("Result")
 
-FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1}
+FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 1, "detector": 1}
 _UNMARKED_KIND = "gallery"
 
 
@@ -40,3 +40,12 @@ def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Arra
     if kind in FORMAT_VERSIONS and kind not in builders:
         raise ValueError(f"{path}: not {what}, but a saved {kind}.")
     raise ValueError(f"{path}: it is a {kind} of format version {version}, newer than this texdesc. Upgrade texdesc.")
+
+
+def with_prefix(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """The arrays of one part of a model, under names that set them apart from the rest."""
+    return {f"{prefix}.{key}": value for key, value in arrays.items()}
+
+
+def under_prefix(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {key.removeprefix(f"{prefix}."): value for key, value in arrays.items() if key.startswith(f"{prefix}.")}

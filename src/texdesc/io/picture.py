@@ -47,3 +47,17 @@ def to_grey(rgb: Array) -> Array:
             mixed = np.where((band[..., 0] == band[..., 1]) & (band[..., 1] == band[..., 2]), band[..., 0], mixed)
         grey[start : start + _ROWS_AT_ONCE] = mixed if rgb.dtype.kind == "f" else np.rint(mixed)
     return grey
+
+
+def without_alpha(bands: Array) -> Array:
+    """An array's channels, which are on the last axis, less an opaque alpha after grey or RGB."""
+    has_alpha = bands.shape[-1] in (2, 4) and bands[..., -1].min() == bands[..., -1].max()
+    return bands[..., :-1] if has_alpha else bands
+
+
+def as_rgb(bands: Array) -> Array:
+    """Three channels from any number, which are on the last axis. More are averaged in thirds."""
+    if bands.shape[-1] <= 3:
+        return bands if bands.shape[-1] == 3 else bands[..., [0, -1, -1]]
+    thirds = np.stack([third.mean(axis=-1) for third in np.array_split(bands, 3, axis=-1)], axis=-1)
+    return (thirds if bands.dtype.kind == "f" else np.rint(thirds)).astype(bands.dtype)

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._shared.types import PathLike
+from .._shared.types import Array, PathLike
 from ..descriptors import storage
 from ..io.archives import read_archive
 from .gallery import Gallery
 
 
 def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) -> Any:
-    """Read a fitted descriptor or a gallery from the ``.npz`` file that its `save` wrote. Nothing is unpickled.
+    """Read a trained model from the ``.npz`` file that its `save` wrote. Nothing is unpickled.
 
     Parameters
     ----------
@@ -21,7 +21,7 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
 
     Returns
     -------
-    model : Descriptor or Gallery
+    model : TextureClassifier, DefectDetector, Descriptor or Gallery
 
     Raises
     ------
@@ -29,12 +29,23 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
         If the file is damaged, newer than this texdesc, or of another revision of its descriptor.
     """
     builders: dict[str, Any] = {
-        kind: functools.partial(build, functions=functions)
-        for kind, build in (("descriptor", storage.from_arrays), ("gallery", Gallery.from_arrays))
+        "descriptor": storage.from_arrays,
+        "gallery": Gallery.from_arrays,
+        "classifier": _classifier,
     }
-    model = read_archive(path, builders, "a model that texdesc saved")
-    if isinstance(model, Gallery):
+    model = read_archive(
+        path,
+        {kind: functools.partial(build, functions=functions) for kind, build in builders.items()},
+        "a model that texdesc saved",
+    )
+    if not isinstance(model, tuple):
         return model
     descriptor, revision = model
     storage.check_revision(descriptor, revision, str(path), "fit it again")
     return descriptor
+
+
+def _classifier(stored: dict[str, Array], functions: Sequence[Callable[..., Any]]) -> Any:
+    from .classifier import TextureClassifier  # scikit-learn is slow to import, and a gallery does not need it.
+
+    return TextureClassifier._from_arrays(stored, functions)

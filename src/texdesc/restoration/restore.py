@@ -10,7 +10,7 @@ from .._shared.types import Array
 from .._shared.validation import check_channels
 from .levels import Scale
 from .overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
-from .repair import remove_salt_and_pepper
+from .repair import counted_pixels, remove_salt_and_pepper
 
 
 def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int | None = None) -> Array:
@@ -46,27 +46,29 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
     True
     """
     with threads.limit(workers):
-        channels = [_restore_channel(channel) for channel in check_channels(image, channel_axis)]
+        channels = [restore_region(channel, None)[0] for channel in check_channels(image, channel_axis)]
     return channels[0] if channel_axis is None else np.stack(channels, axis=channel_axis)
 
 
-def _restore_channel(image: Array) -> Array:
+def restore_region(image: Array, mask: Array | None) -> tuple[Array, Array | None]:
+    """Repair a grey image that is mirrored outside its mask. Also gives the mask less any thick foreign parts."""
     pixels, tie = as_pixels(image, rescale=False, shift=False)
-    blocks = Source.whole(pixels[None], tie).split(BLOCK_SHAPE)
+    blocks = Source.whole(pixels[None], tie, None if mask is None else mask[None].view(np.uint8)).split(BLOCK_SHAPE)
     overview = Overview(Scale.of(pixels)) if len(blocks) == 1 else Glimpse.merge(list(map(Glimpse.of, blocks)))
-    restored = image.copy()
+    restored, counted = image.copy(), np.ones(image.shape, bool) if mask is None else mask.copy()
 
     def restore_block(block: Block) -> None:
-        values = overview.scale.standardise(block.pixels[0])
-        repaired, left_out = repair_beside(overview.blank_in(block.box), values, np.ones(values.shape, bool))
+        values, inside = overview.scale.standardise(block.pixels[0]), counted[block.box.slices]
+        repaired, left_out = repair_beside(overview.blank_in(block.box), values, inside.copy())
         if repaired is values:
             return
         if left_out is not None:
             repaired = np.where(left_out > 0, remove_salt_and_pepper(values), repaired)
+            inside[:] = counted_pixels(inside, left_out)
         own = restored[block.box.slices]
         in_units = overview.scale.offset + overview.scale.gain * repaired.astype(np.float64)
         rounded = round_to(in_units, image.dtype, own.min().item(), own.max().item())
         np.copyto(own, rounded, where=repaired != values)  # Single precision must not touch the other pixels.
 
     threads.run_all(restore_block, blocks)
-    return restored
+    return restored, mask if counted.all() or not counted.any() else counted

@@ -1,0 +1,109 @@
+"""The degraded copies that the classifier makes of its training images, by the expert that learns from them."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ... import noise
+from ..._engine.pixels import round_to
+from ..._shared.types import Array
+from ...evaluation.degradations import DEGRADATIONS, Setting
+from ...evaluation.ranges import Extent, value_ranges
+from ..samples import Sample
+
+Levels = tuple[float, float]
+
+_CROP = 5 / 8  # Of each side.
+_ANGLES = (10, 80)
+_LARGEST_SIDE = 512  # A copy of a larger image is a part of it.
+_LEAST_PIXELS = 256  # A view that holds less of a mask is not taken.
+_EXPOSURES = (0.8, 1.1)
+
+
+class Recipe(NamedTuple):
+    """How to make one copy: which view of the image, then which degradations, each at a random level between two."""
+
+    view: Literal["whole", "cropped", "turned"]
+    degradations: dict[str, Levels]
+
+
+#: The first expert learns from the images themselves too. Turned views teach each one to ignore rotation.
+RECIPES = {
+    "clean": [Recipe("cropped", {}), Recipe("turned", {})],
+    "salt and pepper": [
+        Recipe("whole", {"salt_and_pepper": (0.4, 0.75)}),
+        Recipe("turned", {"salt_and_pepper": (0.75, 0.9)}),
+        Recipe("whole", {"salt_and_pepper": (0.86, 0.93)}),
+    ],
+    "noise": [
+        Recipe("turned", {"gaussian_noise": (3, 15)}),
+        Recipe("whole", {"gaussian_noise": (12, 26)}),
+        Recipe("turned", {"gaussian_noise": (26, 45)}),
+        Recipe("whole", {"gaussian_noise": (26, 45)}),
+    ],
+    "blur": [
+        Recipe("whole", {"gaussian_blur": (0.5, 1.3)}),
+        Recipe("turned", {"gaussian_blur": (1.3, 2.4)}),
+        Recipe("whole", {"gaussian_blur": (1.3, 2.4)}),
+    ],
+    "impulses": [
+        Recipe("turned", {"random_impulse": (0.15, 0.55)}),
+        Recipe("whole", {"random_impulse": (0.35, 0.58)}),
+    ],
+    "mixture": [
+        Recipe(view, {"gaussian_blur": (0.5, 1.5), "gaussian_noise": (3, 15), "salt_and_pepper": (0.1, 0.5)})
+        for view in ("turned", "whole")
+    ],
+}
+
+
+def make_copy(
+    sample: Sample, recipe: Recipe, is_usable: Callable[[Sample, Sample], bool], rng: np.random.Generator
+) -> Sample:
+    """A copy of a sample that is mirrored outside its mask. A view that is not usable is mirrored out to full size."""
+    value_range = value_ranges([Extent.of(sample.pixels)])[sample.pixels.dtype]
+    setting = Setting(rng, value_range, -1 if sample.pixels.ndim == 3 else None)
+    view = _VIEWS[recipe.view](_part(sample, setting), setting)
+    if view.mask is None or view.mask.sum() >= min(_LEAST_PIXELS, np.count_nonzero(sample.mask)):  # type: ignore[arg-type]
+        sample = view if is_usable(view, sample) else _mirrored_out(view, sample.pixels.shape)
+    pixels = sample.pixels
+    if pixels.ndim == 3 and recipe.view != "whole":  # Only colour is sensitive to exposure.
+        pixels = round_to(pixels * rng.uniform(*_EXPOSURES), pixels.dtype, *value_range)
+    for name, levels in recipe.degradations.items():
+        pixels = DEGRADATIONS[name].apply(pixels, rng.uniform(*levels), setting)
+    return Sample(pixels, sample.mask)
+
+
+def _mirrored_out(view: Sample, shape: tuple[int, ...]) -> Sample:
+    widths = [(0, full - side) for full, side in zip(shape, view.pixels.shape, strict=True)]
+    mask = None if view.mask is None else np.pad(view.mask, widths[:2], "symmetric")
+    return Sample(np.pad(view.pixels, widths, "symmetric"), mask)
+
+
+def _cut(sample: Sample, box: tuple[slice, ...]) -> Sample:
+    return Sample(sample.pixels[box], None if sample.mask is None else sample.mask[box])
+
+
+def _part(sample: Sample, setting: Setting) -> Sample:
+    starts = (setting.rng.integers(max(side - _LARGEST_SIDE, 0) + 1) for side in sample.pixels.shape[:2])
+    return _cut(sample, tuple(slice(start, start + _LARGEST_SIDE) for start in starts))
+
+
+def _corner(sample: Sample, setting: Setting) -> Sample:
+    lengths = (math.ceil(_CROP * side) for side in sample.pixels.shape[:2])
+    return _cut(sample, tuple(slice(length) if setting.rng.integers(2) else slice(-length, None) for length in lengths))
+
+
+def _turned(sample: Sample, setting: Setting) -> Sample:
+    angle = setting.rng.uniform(*_ANGLES)
+    mask: Array | None = None if sample.mask is None else noise.rotate(sample.mask, angle)
+    return Sample(noise.rotate(sample.pixels, angle, channel_axis=setting.channel_axis), mask)
+
+
+_VIEWS: dict[str, Callable[[Sample, Setting], Sample]] = {
+    "whole": lambda sample, _setting: sample,
+    "cropped": _corner,
+    "turned": _turned,
+}

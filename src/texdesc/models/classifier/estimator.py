@@ -1,0 +1,279 @@
+"""The classifier as users call it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..._engine import threads
+from ..._shared.errors import BadImagesError
+from ..._shared.labels import as_labels, sorted_classes
+from ..._shared.progress import progress_bar
+from ..._shared.types import Array, PathLike
+from ..._shared.validation import check_seed
+from ...descriptors import Descriptor, as_descriptor, storage
+from ...io.archives import under_prefix, with_prefix, write_archive
+from ..samples import Sample, list_images, map_samples
+from . import training
+from .copies import RECIPES
+from .experts import HeldOut, Panel, Rows, Verdicts, train_expert
+from .vectors import Describer, Scaling
+
+
+class TextureClassifier(ClassifierMixin, BaseEstimator):
+    """Learn classes of texture from clean images, and recognise them in degraded ones. See :doc:`/classify`.
+
+    Images are arrays, grey or with the channels last, or paths, and may differ in size. Each is repaired as by
+    `restore` before any descriptor sees it. If some are bad, a call finishes the others and raises `BadImagesError`.
+
+    Parameters
+    ----------
+    descriptor : optional
+        As in `describe`. By default, `DEFAULT`. To add a function of your own, such as a network's embedding, pass
+        ``[*TextureClassifier.DEFAULT, function]``. Beside others, ``"color"`` is used only if the images have colour.
+    augment : bool, optional
+        Also learn from noisy, blurred and turned copies. Without them, fitting is over ten times as fast, and only
+        images like the training ones are recognised.
+    random_state : int, optional
+        The seed of the copies and of the folds.
+    progress : bool, optional
+        Show a progress bar on stderr.
+    workers : int, optional
+        The most threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    classes_ : (n_classes,) ndarray
+        The labels, in the order of the columns of `predict_proba`.
+    uses_color_ : bool
+    cv_accuracy_ : float
+        The share of held-out clean training images that were classified rightly, or NaN if none could be held out.
+    confusions_ : list of (label, label, int)
+        The mistakes among those, commonest first: the true class, the one that it was taken for, and how often.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass, gravel
+    >>> from texdesc.noise import salt_and_pepper
+    >>> tiles = [load()[:128, x : x + 128] for load in (brick, grass) for x in (0, 128, 256, 384)]
+    >>> model = TextureClassifier().fit(tiles, ["brick"] * 4 + ["grass"] * 4)
+    >>> model.predict([salt_and_pepper(grass()[-128:, :128], 0.7, rng=0)]).tolist()
+    ['grass']
+    >>> model.is_known([brick()[128:256, 128:256], gravel()[:128, :128]]).tolist()
+    [True, False]
+    """
+
+    #: The descriptors that it joins by default.
+    DEFAULT = ("robust", ("clbp", {"radii": (1, 2)}), "letrist", "color")
+
+    def __init__(
+        self,
+        descriptor: Any = None,
+        *,
+        augment: bool = True,
+        random_state: int = 0,
+        progress: bool = False,
+        workers: int | None = None,
+    ) -> None:
+        self.descriptor = descriptor
+        self.augment = augment
+        self.random_state = random_state
+        self.progress = progress
+        self.workers = workers
+
+    def fit(
+        self, images: Iterable[Any], labels: Any, groups: Any = None, *, masks: Iterable[Any] | None = None
+    ) -> Self:
+        """Learn the classes, from one image of each or more.
+
+        Parameters
+        ----------
+        images : iterable of array_like or path
+        labels : sequence
+            The class of each.
+        groups : sequence, optional
+            The physical sample or photograph that each comes from. Calibration then holds out whole groups, and colour
+            is kept only if it helps on those.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+        """
+        members = as_descriptor(self.DEFAULT if self.descriptor is None else self.descriptor).members
+        seed, items = check_seed(self.random_state), list_images(images, masks)
+        labels = as_labels(labels, "labels", len(items))
+        groups = None if groups is None else as_labels(groups, "groups", len(items))
+        _check_classes(labels)
+
+        with threads.limit(self.workers), threads.limit_blas():
+            summaries, errors = training.summarise(items, Describer(members, has_channels=False))
+            good = np.array(list(summaries), np.intp)
+            if len(sorted_classes(labels[good], "labels")[0]) < 2:
+                raise BadImagesError(errors, len(items), None)
+            self._fit(members, {i: items[i] for i in summaries}, list(summaries.values()), labels, groups, seed)
+        if errors:
+            raise BadImagesError(errors, len(items), self)
+        return self
+
+    def _fit(
+        self,
+        members: list[Descriptor],
+        items: dict[int, tuple[Any, Any]],
+        summaries: list[training.Summary],
+        labels: Array,
+        groups: Array | None,
+        seed: int,
+    ) -> None:
+        rng, good = np.random.default_rng(seed), list(items)
+        names, classes = sorted_classes(labels[good], "labels")
+        folds = training.assign_folds(classes, None if groups is None else groups[good], summaries, rng)
+        has_colour = [summary.has_colour for summary in summaries]
+        textures = [member for member in members if not member.needs_colour]
+        colours = [member for member in members if member.needs_colour and (any(has_colour) or not textures)]
+        describer = Describer(textures + colours, has_channels=any(each.has_channels for each in summaries))
+        describer = training.fit_descriptors(describer, list(items.values()), classes)
+
+        recipes = list(RECIPES.values()) if self.augment else [[]]
+        with progress_bar(len(items), "image", shown=self.progress) as advance:
+            lessons, lengths = training.describe(items, classes, recipes, describer, seed, advance)
+        scaling = Scaling.of(lessons[0], describer.members, lengths)
+        for rows in (rows for lesson in lessons for rows in lesson):
+            scaling.apply(rows.vectors)
+
+        panel, held_out = _train_panel(lessons, sum(lengths), classes, folds, rng)
+        self._panels, self.uses_color_ = {"main": panel}, bool(colours)
+        if textures and colours and (groups is not None or all(has_colour)):
+            grey, held_out_grey = _train_panel(lessons, sum(lengths[: len(textures)]), classes, folds, rng)
+            if groups is not None and _accuracy(held_out_grey, classes) >= _accuracy(held_out, classes):
+                self._panels, self.uses_color_, held_out = {"main": grey}, False, held_out_grey
+            elif all(has_colour):  # Then a grey query says nothing of its class's colour.
+                self._panels["grey"] = grey
+
+        self._describer, self._scaling, self.classes_ = describer, scaling, names
+        self.cv_accuracy_, self._mistakes = _accuracy(held_out, classes), _count_mistakes(held_out, classes)
+
+    @property
+    def confusions_(self) -> list[tuple[Any, Any, int]]:
+        check_is_fitted(self)
+        names = self.classes_.tolist()
+        return [(names[true], names[given], count) for true, given, count in self._mistakes.tolist()]
+
+    def predict(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Give each image its likeliest class, even if it is of none. `is_known` tells that."""
+        return self._answer(images, masks, self._likeliest)
+
+    def predict_proba(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Give each image's probability of each of `classes_`, supposing that it is of one of them."""
+        return self._answer(images, masks, lambda verdicts: verdicts.probabilities)
+
+    def novelty(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Give each image's distance from its nearest class. Of held-out training images, 95% lie within 1."""
+        return self._answer(images, masks, lambda verdicts: np.exp(verdicts.log_novelty))
+
+    def is_known(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Tell whether each image's `novelty` is at most 1."""
+        return self._answer(images, masks, lambda verdicts: verdicts.log_novelty <= 0)
+
+    def report(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> dict[str, Array]:
+        """Give all the answers for the price of one, as the columns `label`, `confidence`, `novelty` and `is_known`."""
+
+        def columns(verdicts: Verdicts) -> dict[str, Array]:
+            return {
+                "label": self._likeliest(verdicts),
+                "confidence": verdicts.probabilities.max(axis=1),
+                "novelty": np.exp(verdicts.log_novelty),
+                "is_known": verdicts.log_novelty <= 0,
+            }
+
+        return self._answer(images, masks, columns)
+
+    def _likeliest(self, verdicts: Verdicts) -> Array:
+        return self.classes_[verdicts.probabilities.argmax(axis=1)]
+
+    def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Verdicts], Any]) -> Any:
+        check_is_fitted(self)
+        nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
+        with threads.limit(self.workers), threads.limit_blas(1):
+            parts, errors, n_images = map_samples(self._judge, images, masks, progress=self.progress)
+        answer = read(Verdicts(*map(np.concatenate, zip(nothing, *parts, strict=True))))
+        if errors:
+            raise BadImagesError(errors, n_images, answer)
+        return answer
+
+    def _judge(self, samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[Verdicts, dict[int, Exception]]:
+        repaired = {position: sample.repaired() for position, sample in samples.items()}
+        rows, _, errors = self._describer.describe(repaired, name, self._scaling.lengths.tolist())
+        self._scaling.apply(rows)
+        is_grey = np.array([sample.pixels.ndim == 2 for i, sample in samples.items() if i not in errors], bool)
+        for_grey = is_grey & ("grey" in self._panels)
+        verdicts = Verdicts(np.empty((len(rows), len(self.classes_))), np.empty(len(rows)))
+        for panel, chosen in (("main", ~for_grey), ("grey", for_grey)):
+            if chosen.any():
+                verdicts.probabilities[chosen], verdicts.log_novelty[chosen] = self._panels[panel].judge(rows[chosen])
+        return verdicts, errors
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
+        check_is_fitted(self)
+        arrays = {
+            "classes": as_labels(self.classes_.tolist(), "classes_"),
+            "augment": bool(self.augment),
+            "random_state": self.random_state,
+            "has_channels": self._describer.has_channels,
+            "uses_color": self.uses_color_,
+            "cv_accuracy": self.cv_accuracy_,
+            "mistakes": self._mistakes,
+        }
+        arrays |= storage.members_to_arrays(self._describer.members) | with_prefix("scaling", self._scaling._asdict())
+        for key, panel in self._panels.items():
+            arrays |= with_prefix(key, panel.to_arrays())
+        write_archive(path, "classifier", arrays)
+
+    @classmethod
+    def _from_arrays(cls, stored: Mapping[str, Array], functions: Sequence[Callable[..., Any]] = ()) -> Self:
+        members = storage.members_from_arrays(stored, functions)
+        model = cls(members, augment=bool(stored["augment"]), random_state=int(stored["random_state"]))
+        model._describer = Describer(members, has_channels=bool(stored["has_channels"]))
+        model._scaling = Scaling(**under_prefix("scaling", stored))
+        kept = ("main", "grey") if under_prefix("grey", stored) else ("main",)
+        model._panels = {key: Panel.from_arrays(under_prefix(key, stored)) for key in kept}
+        model.classes_, model.uses_color_ = stored["classes"], bool(stored["uses_color"])
+        model.cv_accuracy_, model._mistakes = float(stored["cv_accuracy"]), stored["mistakes"]
+        for panel in model._panels.values():
+            panel.check(len(model._scaling.gains), len(model.classes_))
+        return model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        return tags
+
+
+def _check_classes(labels: Array) -> None:
+    if (n_classes := len(sorted_classes(labels, "labels")[0])) < 2:
+        raise ValueError(
+            f"labels must hold at least two classes, not {n_classes}. To learn a single surface, use DefectDetector."
+        )
+
+
+def _train_panel(
+    lessons: list[list[Rows]], n_features: int, classes: Array, folds: Array, rng: np.random.Generator
+) -> tuple[Panel, HeldOut]:
+    """A panel that sees the first so many features, and how it fared with held-out clean images."""
+    lessons = [[Rows(vectors[:, :n_features], images) for vectors, images in lesson] for lesson in lessons]
+    clean, held_out = train_expert(lessons[0], lessons[0][:1], classes, folds)
+    others = [train_expert(lesson, lesson, classes, folds)[0] for lesson in lessons[1:]]
+    return Panel.of([clean, *others], lessons, rng), held_out
+
+
+def _accuracy(held_out: HeldOut, classes: Array) -> float:
+    is_right = held_out.log_distances.argmin(axis=1) == classes[held_out.images]
+    return float(is_right.mean()) if len(is_right) else np.nan
+
+
+def _count_mistakes(held_out: HeldOut, classes: Array) -> Array:
+    """Rows of the true class, the given one and how often, commonest first."""
+    pairs = np.column_stack([classes[held_out.images], held_out.log_distances.argmin(axis=1)])
+    mistakes, counts = np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0, return_counts=True)
+    return np.column_stack([mistakes, counts])[np.argsort(-counts, kind="stable")]

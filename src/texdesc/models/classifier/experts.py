@@ -1,0 +1,176 @@
+"""An expert for each kind of degradation, calibrated on images that it has not seen, and the choice among them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from ..._shared.types import Array
+from ...io.archives import under_prefix, with_prefix
+from .discriminant import Discriminant
+
+_SHARE_KNOWN = 0.95  # Of held-out images.
+_MOST_HELD_OUT = 2000
+_SHARPNESSES = (0.1, 100)
+# With one image a class, nothing can be held out, and these stand in.
+_USUAL_SHARPNESS = 6.0
+_USUAL_REACH = 0.6  # Of the usual distance from an image to another class.
+
+_ROUTER_ROWS = 150  # Of each kind of copy.
+_ROUTER_TEMPERATURE = 4  # Twice a Gaussian's, so that experts share a doubtful image.
+_LEAST_WEIGHT = 0.01
+
+
+class Rows(NamedTuple):
+    """The vectors of one kind of copy, or of the images themselves."""
+
+    vectors: Array
+    images: Array  # The training image of each.
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Verdicts(NamedTuple):
+    probabilities: Array
+    log_novelty: Array
+
+
+class Expert(NamedTuple):
+    discriminant: Discriminant
+    sharpness: float  # A class's probability falls as this power of its squared distance.
+    threshold: float  # The greatest strangeness of a known image.
+
+    def judge(self, rows: Array) -> Verdicts:
+        distances = self.discriminant.squared_distances(rows)
+        probabilities = softmax(-self.sharpness * np.log(distances), axis=1)
+        return Verdicts(probabilities, self.discriminant.strangeness(rows, distances) - self.threshold)
+
+
+class HeldOut(NamedTuple):
+    """How rows fared with discriminants that saw neither them, nor their image, nor any copy of it."""
+
+    images: Array
+    log_distances: Array  # To each class. It is infinite to one that the fold lacked.
+    strangeness: Array
+
+
+def train_expert(
+    lessons: Sequence[Rows], tests: Sequence[Rows], classes: Array, folds: Array
+) -> tuple[Expert, HeldOut]:
+    """Learn from the `lessons`, and calibrate on the `tests`. `classes` and `folds` have an entry for each image."""
+    lesson, test = Rows.joined(lessons), Rows.joined(tests)
+    discriminant = Discriminant.fit(lesson.vectors, classes[lesson.images])
+    nothing = HeldOut(np.empty(0, np.intp), np.empty((0, classes.max() + 1)), np.empty(0))
+    held_out = HeldOut(*map(np.concatenate, zip(nothing, *_hold_out(lesson, test, classes, folds), strict=True)))
+    if not len(held_out.images):
+        return Expert(discriminant, _USUAL_SHARPNESS, _guess_threshold(discriminant, test, classes)), held_out
+    rank = min(math.ceil(_SHARE_KNOWN * (len(held_out.images) + 1)), len(held_out.images))
+    threshold = float(np.sort(held_out.strangeness)[rank - 1])
+    return Expert(discriminant, _fit_sharpness(held_out.log_distances, classes[held_out.images]), threshold), held_out
+
+
+def _hold_out(lesson: Rows, test: Rows, classes: Array, folds: Array) -> Iterator[HeldOut]:
+    room = _MOST_HELD_OUT
+    for fold in np.unique(folds):
+        is_taught = folds[lesson.images] != fold
+        taught, numbers = np.unique(classes[lesson.images[is_taught]], return_inverse=True)
+        tested = np.flatnonzero((folds[test.images] == fold) & np.isin(classes[test.images], taught))
+        if len(taught) < 2 or not len(tested) or room <= 0:
+            continue
+        tested = tested[:: math.ceil(len(tested) / _MOST_HELD_OUT)]
+        room -= len(tested)
+        discriminant = Discriminant.fit(lesson.vectors[is_taught], numbers)
+        distances = discriminant.squared_distances(rows := test.vectors[tested])
+        log_distances = np.full((len(tested), classes.max() + 1), np.inf)
+        log_distances[:, taught] = np.log(distances)
+        yield HeldOut(test.images[tested], log_distances, discriminant.strangeness(rows, distances))
+
+
+def _fit_sharpness(log_distances: Array, truth: Array) -> float:
+    """The likeliest. One more image is taken to be a runner-up's, so that a faultless few do not make it certain."""
+    others = log_distances.copy()
+    others[np.arange(len(truth)), truth] = np.inf
+    runners_up, doubt = others.argmin(axis=1), 1 / (len(truth) + 2)
+
+    def surprise(sharpness: float) -> float:
+        scores, each = log_softmax(-sharpness * log_distances, axis=1), np.arange(len(truth))
+        return -float(np.sum((1 - doubt) * scores[each, truth] + doubt * scores[each, runners_up]))
+
+    return float(minimize_scalar(surprise, bounds=_SHARPNESSES).x)
+
+
+def _guess_threshold(discriminant: Discriminant, test: Rows, classes: Array) -> float:
+    distances = discriminant.squared_distances(test.vectors)
+    distances[np.arange(len(distances)), classes[test.images]] = np.inf
+    return float(np.median(discriminant.strangeness(test.vectors, distances))) + math.log(_USUAL_REACH)
+
+
+class Panel(NamedTuple):
+    """The experts, and a router that tells which kind of copy an image is like."""
+
+    experts: list[Expert]
+    router: Discriminant | None
+    owners: Array  # The expert of each kind of copy.
+
+    @classmethod
+    def of(cls, experts: list[Expert], lessons: Sequence[Sequence[Rows]], rng: np.random.Generator) -> "Panel":
+        owners = np.repeat(np.arange(len(lessons)), list(map(len, lessons)))
+        if len(experts) == 1:
+            return cls(experts, None, owners)
+        kinds = [rows.vectors for lesson in lessons for rows in lesson]
+        chosen = [each[rng.permutation(len(each))[:_ROUTER_ROWS]] for each in kinds]
+        numbers = np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
+        router = Discriminant.fit(np.concatenate(chosen), numbers, pull=1)
+        one_each = router._replace(examples=router.examples[router.first_examples], first_examples=np.unique(numbers))
+        return cls(experts, one_each, owners)
+
+    def weights(self, rows: Array) -> Array:
+        """Each expert's say about each row."""
+        if self.router is None:
+            return np.ones((len(rows), 1))
+        kinds = softmax(-self.router.squared_distances(rows) / _ROUTER_TEMPERATURE, axis=1)
+        weights = kinds @ (self.owners[:, None] == np.arange(len(self.experts)))
+        weights = np.maximum(weights - _LEAST_WEIGHT, 0)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def judge(self, rows: Array) -> Verdicts:
+        discriminant = self.experts[0].discriminant
+        rows = np.ascontiguousarray(rows[:, : len(discriminant.axes)])  # Colour comes last, and may be unwanted.
+        total = Verdicts(np.zeros((len(rows), len(discriminant.means))), np.zeros(len(rows)))
+        for expert, weights in zip(self.experts, self.weights(rows).T, strict=True):
+            if len(asked := np.flatnonzero(weights)):
+                probabilities, log_novelty = expert.judge(rows[asked])
+                total.probabilities[asked] += weights[asked, None] * probabilities
+                total.log_novelty[asked] += weights[asked] * log_novelty
+        return total
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise an error unless the parts of a loaded panel fit each other."""
+        row = np.zeros((1, len(self.experts[0].discriminant.axes)), np.float32)
+        answers = [self.weights(row), *(each for expert in self.experts for each in expert.judge(row))]
+        has_classes = all(len(expert.discriminant.first_examples) == n_classes for expert in self.experts)
+        if row.size > n_features or not has_classes or not all(np.isfinite(each).all() for each in answers):
+            raise ValueError("its parts do not fit each other")
+
+    def to_arrays(self) -> dict[str, Any]:
+        arrays: dict[str, Any] = {"owners": self.owners}
+        if self.router is not None:
+            arrays |= with_prefix("router", self.router._asdict())
+        for i, (discriminant, *calibration) in enumerate(self.experts):
+            arrays |= with_prefix(f"expert{i}", discriminant._asdict() | {"calibration": calibration})
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Panel":
+        experts = []
+        for i in np.unique(arrays["owners"]):
+            own = under_prefix(f"expert{i}", arrays)
+            sharpness, threshold = own.pop("calibration").tolist()
+            experts.append(Expert(Discriminant(**own), sharpness, threshold))
+        router = Discriminant(**under_prefix("router", arrays)) if len(experts) > 1 else None
+        return cls(experts, router, arrays["owners"])

@@ -1,0 +1,131 @@
+"""Reading a training set, describing it and its copies, and dividing it into folds."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._shared.labels import label_codes
+from ..._shared.types import Array
+from ...evaluation.splits import join_copies
+from ...features.batches import Chunk, chunks_of, map_chunks
+from ...io.sources import source_name
+from ..samples import Sample, map_samples, read_sample
+from .copies import Recipe, make_copy
+from .experts import Rows
+from .vectors import Describer
+
+#: Copies are made of at most about this many images, but of at least one of each class.
+MOST_IMAGES_TO_COPY = 3000
+_N_FOLDS = 5
+
+
+class Summary(NamedTuple):
+    """What is known of a training image before any is described."""
+
+    digest: str
+    has_channels: bool
+    has_colour: bool
+
+
+def summarise(
+    items: Sequence[tuple[Any, Any]], describer: Describer
+) -> tuple[dict[int, Summary], dict[int, Exception]]:
+    """By their positions, the summary of each good image and the error of each bad one."""
+
+    def summarise_some(samples: dict[int, Sample], _name: Any) -> tuple[dict[int, Summary], dict[int, Exception]]:
+        summaries = {}
+        for position, (pixels, _) in samples.items():
+            digest = hashlib.sha256(np.ascontiguousarray(pixels).view(np.uint8)).hexdigest()
+            given = getattr(items[position][0], "shape", ())
+            summaries[position] = Summary(digest, pixels.ndim == 3 or given[2:] > (1,), pixels.ndim == 3)
+        return summaries, {}
+
+    parts, errors, _ = map_samples(summarise_some, *zip(*items, strict=True), check=describer.check)
+    return {position: summary for part in parts for position, summary in part.items()}, errors
+
+
+def fit_descriptors(describer: Describer, items: Sequence[tuple[Any, Any]], classes: Array) -> Describer:
+    """Let the descriptors that learn do so, from the clean images."""
+    members = []
+    for member in describer.members:
+        if member.learns:
+            in_colour = member.sees_colour and describer.has_channels
+            pictures = [describer.picture(read_sample(*item).repaired(), in_colour=in_colour) for item in items]
+            pixels, masks = [each.pixels for each in pictures], [each.mask for each in pictures]
+            member = member.unfitted().fit(pixels, classes, masks=masks)
+        members.append(member)
+    return Describer(members, has_channels=describer.has_channels)
+
+
+def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
+    """Each item's place in a random order of its class."""
+    order = np.lexsort((rng.random(len(classes)), classes))
+    ranks = np.empty(len(classes), np.intp)
+    ranks[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
+    return ranks
+
+
+def _choose_to_copy(classes: Array, rng: np.random.Generator) -> Array:
+    """Whether each image gets copies. The classes take turns."""
+    ranks = _ranks_within(classes, rng)
+    return ranks < max(np.searchsorted(np.bincount(ranks).cumsum(), MOST_IMAGES_TO_COPY, "right"), 1)
+
+
+def assign_folds(classes: Array, groups: Array | None, summaries: list[Summary], rng: np.random.Generator) -> Array:
+    """A fold for each image. Groups and identical images stay together, and each class is spread over the folds."""
+    identities = label_codes(np.array([summary.digest for summary in summaries]))
+    units = join_copies(np.arange(len(classes)) if groups is None else label_codes(groups), identities)
+    class_of_unit = classes[np.unique(units, return_index=True)[1]]
+    order = np.lexsort((rng.random(len(class_of_unit)), class_of_unit))
+    return (np.argsort(order) % _N_FOLDS)[units]
+
+
+def describe(
+    items: dict[int, tuple[Any, Any]],
+    classes: Array,
+    recipes: Sequence[Sequence[Recipe]],
+    describer: Describer,
+    seed: int,
+    advance: Callable[[int], object],
+) -> tuple[list[list[Rows]], list[int]]:
+    """For each expert's recipes, the rows of their copies, and the length of each descriptor's part of a row.
+
+    The first expert's begin with the rows of the images themselves. `items` are by their positions in the user's list.
+    """
+    names = [source_name(source, position) for position, (source, _) in items.items()]
+    is_copied = _choose_to_copy(classes, np.random.default_rng(seed))
+    all_recipes = list(itertools.chain(*recipes))
+
+    def rows_of(samples: dict[int, Sample], lengths: list[int] | None) -> tuple[Rows, list[int]]:
+        vectors, lengths, errors = describer.describe(samples, names.__getitem__, lengths)
+        for error in errors.values():
+            raise error
+        return Rows(vectors, np.array(list(samples), np.intp)), lengths
+
+    _, lengths = rows_of({0: read_sample(*next(iter(items.values()))).repaired()}, None)
+
+    def describe_chunk(chunk: Chunk) -> list[Rows]:
+        samples = {i: read_sample(*item).repaired() for i, item in enumerate(chunk.items, chunk.start)}
+        kinds = [rows_of(samples, lengths)[0]]
+        originals = {
+            i: (each.mirrored(), np.random.default_rng([seed, i])) for i, each in samples.items() if is_copied[i]
+        }
+        for recipe in all_recipes:
+            copies = {
+                i: make_copy(sample, recipe, describer.can_describe, rng) for i, (sample, rng) in originals.items()
+            }
+            kinds.append(rows_of({i: each.repaired() for i, each in copies.items()}, lengths)[0])
+        return kinds
+
+    chunks = []
+    for kinds in map_chunks(describe_chunk, chunks_of(*zip(*items.values(), strict=True))):
+        chunks.append(kinds)
+        advance(len(kinds[0].images))
+    own, *copies = (Rows.joined(parts) for parts in zip(*chunks, strict=True))
+    remaining = iter(copies)
+    lessons = [list(itertools.islice(remaining, len(each))) for each in recipes]
+    lessons[0].insert(0, own)
+    return lessons, lengths
