@@ -97,3 +97,7 @@ INEXACT_IMPULSES = {
     "50% s&p, read noise 1": lambda x, rng: with_read_noise(salt_and_pepper(x, 0.5, rng=rng), 1, rng),
     "30% s&p, read noise 3, clipped": lambda x, rng: as_8bit(with_read_noise(salt_and_pepper(x, 0.3, rng=rng), 3, rng)),
 }
+
+
+def gamma(image, power, _rng):
+    return np.rint(255 * (image / 255) ** power).astype(np.uint8)

@@ -16,7 +16,7 @@ from texdesc import noise, plot
 from texdesc.descriptors import Robust
 from texdesc.restoration.repair import Repaired
 
-from . import damage, papers
+from . import classifier, damage, papers
 from .markdown import choose, place, table
 from .scoring import by_descriptor, evaluate, headings, held_out, load, save, score_table
 
@@ -82,10 +82,6 @@ def mixed(image, level, rng):
     return noise.salt_and_pepper(noise.gaussian_noise(blurred, 5 * level, rng=rng), 0.15 * level, rng=rng)
 
 
-def gamma(image, power, _rng):
-    return np.rint(255 * (image / 255) ** power).astype(np.uint8)
-
-
 def robust_unseen():
     conditions = {
         mixed: [1, 2],
@@ -93,7 +89,7 @@ def robust_unseen():
         "jpeg": [50, 10],
         "gaussian_blur": [2],
         "scale": [0.8],
-        gamma: [2],
+        damage.gamma: [2],
     }
     scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
@@ -164,7 +160,7 @@ def robust_curves():
 
 
 SECTIONS = [*papers.SECTIONS, robust_curves, robust_tables, robust_ablation, robust_unseen, robust_held_out]
-SECTIONS += [robust_damage, restore_on_clean_images]
+SECTIONS += [robust_damage, restore_on_clean_images, *classifier.SECTIONS]
 
 
 def run(section):

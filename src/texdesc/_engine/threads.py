@@ -51,9 +51,9 @@ class limit:
             _budget.reset(self._token)
 
 
-def limit_blas(n_threads: int | None = None) -> contextlib.AbstractContextManager[object]:
-    """A context in which linear algebra keeps to so many threads, or else to the limit."""
-    return _blas().limit(limits=n_threads or count_threads(), user_api="blas")  # type: ignore[no-any-return]
+def serial_blas() -> contextlib.AbstractContextManager[object]:
+    """A context in which linear algebra starts no threads, which would fight with ours and add in another order."""
+    return _blas().limit(limits=1, user_api="blas")
 
 
 @functools.cache
@@ -81,6 +81,17 @@ class Turns:
     def __exit__(self, *_error: object) -> None:
         with contextlib.suppress(RuntimeError):  # The child of a fork from within.
             self._lock.release()
+
+
+_BRIEF_CALLS, _MOST_PIXELS_IN_TURN = Turns(), 160**2
+
+
+def in_turn(n_pixels: int) -> contextlib.AbstractContextManager[None]:
+    """A context for work of many steps on images of this size.
+
+    On small ones the steps are brief, and threads that took them together would only pass the GIL to and fro.
+    """
+    return _BRIEF_CALLS if n_pixels <= _MOST_PIXELS_IN_TURN else contextlib.nullcontext()
 
 
 @functools.cache

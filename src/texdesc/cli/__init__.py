@@ -3,7 +3,8 @@
 import click
 
 from .. import __version__
-from .galleries import classify, describe, search
+from .classifying import classify, train
+from .galleries import describe, search
 from .reporting import Commands
 from .scoring import demo, evaluate
 
@@ -14,5 +15,5 @@ def main() -> None:
     """Describe, classify and search textures, even in badly degraded images."""
 
 
-for _command in (demo, describe, classify, search, evaluate):
+for _command in (demo, train, classify, describe, search, evaluate):
     main.add_command(_command)

@@ -32,36 +32,13 @@ def describe(
     paths, labels = collect_images(sources, class_pattern, masks)
     if append and output.exists():
         gallery = _open(output, **choices)
-        salvage(gallery.add, paths, labels, **_batch_options(paths, masks, choices["workers"]))
+        salvage(gallery.add, paths, labels, **batch_options_for(paths, masks, choices["workers"]))
     else:
         gallery = _build(paths, labels, masks, **choices)
         output = spare_name(output) if count_bad_files() else output
     gallery.save(output)
     n_images, n_features = gallery.features.shape
     tell(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}.")
-
-
-@click.command()
-@click.argument("source", metavar="GALLERY", type=options.EXISTING)
-@options.paths("queries", "QUERY...")
-@click.option("-k", default=1, show_default=True, type=click.IntRange(1), help="The neighbours that vote.")
-@options.one_descriptor
-@options.describing
-def classify(source: Path, queries: list[Path], k: int, masks: Path | None, **choices: Any) -> None:
-    """Classify images by a gallery.
-
-    Prints each query, its class and the distance to its nearest match.
-    GALLERY is a folder with a subfolder for each class, or an .npz from `texdesc describe`.
-    """
-    import numpy as np
-
-    paths = collect_images(queries, None, masks)[0]
-    batch_options = _batch_options(paths, masks, choices["workers"])
-    gallery = _find_gallery(source, paths, masks, **choices)
-    gallery.check_classes()
-    matches, good = salvage(gallery.search, paths, k, **batch_options)
-    distances = (f"{distance:.6f}" for distance in matches.distances[:, 0])
-    write_lines(sys.stdout, zip(np.array(paths, str)[good], gallery.vote(matches), distances, strict=True))
 
 
 @click.command()
@@ -75,14 +52,14 @@ def search(source: Path, query: Path, k: int | None, masks: Path | None, **choic
 
     GALLERY is a folder of images, or an .npz from `texdesc describe`.
     """
-    batch_options = _batch_options([query], masks, choices["workers"])
-    gallery = _find_gallery(source, [query], masks, **choices)
+    batch_options = batch_options_for([query], masks, choices["workers"])
+    gallery = find_gallery(source, [query], masks, **choices)
     ((distances,), (indices,)), _ = salvage(gallery.search, [query], k, **batch_options)
     texts = (f"{distance:.6f}" for distance in distances)
     write_lines(sys.stdout, zip(gallery.paths[indices], gallery.labels[indices], texts, strict=True))
 
 
-def _batch_options(paths: list[Path], masks: Path | None, workers: int | None) -> dict[str, Any]:
+def batch_options_for(paths: list[Path], masks: Path | None, workers: int | None) -> dict[str, Any]:
     return {"masks": require_masks(paths, masks), "progress": shows_progress(), "workers": workers}
 
 
@@ -97,7 +74,7 @@ def _build(
 ) -> "Gallery":
     from ..models.gallery import Gallery
 
-    batch_options = _batch_options(paths, masks, workers)
+    batch_options = batch_options_for(paths, masks, workers)
     return salvage(Gallery.build, paths, labels, descriptor or "robust", params, color=color, **batch_options)[0]
 
 
@@ -110,7 +87,7 @@ def _open(source: Path, descriptor: str | None, params: dict[str, Any], color: b
     return gallery
 
 
-def _find_gallery(
+def find_gallery(
     source: Path, queries: list[Path], masks: Path | None, class_pattern: str | None, **choices: Any
 ) -> "Gallery":
     if not source.is_dir():

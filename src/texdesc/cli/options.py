@@ -72,6 +72,11 @@ masks = click.option("--masks", type=FOLDER, help="A folder of masks, matched to
 class_pattern = click.option(
     "--class-pattern", metavar="REGEX", help="Finds an image's class in its file name, as '(.*)_' does in oak_12.png."
 )
+groups = click.option(
+    "--groups",
+    metavar="REGEX",
+    help="Finds an image's group in its name, as '(.*)_tile' does. No group straddles a split.",
+)
 color = click.option("--color", is_flag=True, help="Describe each channel. By default, colour is read as grey.")
 
 

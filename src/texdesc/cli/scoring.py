@@ -56,11 +56,7 @@ def _parse_degradations(_context: click.Context, _option: click.Parameter, specs
     "-k", default="1", show_default=True, metavar="K[,K...]", type=options.literal, help="The neighbours that vote."
 )
 @click.option("--metric", metavar="NAME", help="chi2, hellinger, euclidean or seuclidean.  [default: the descriptor's]")
-@click.option(
-    "--groups",
-    metavar="REGEX",
-    help="Finds an image's group in its name, as '(.*)_tile' does. No group straddles a split.",
-)
+@options.groups
 @click.option("--problem", metavar="NAME", help="The problem of an Outex suite.  [default: 000]")
 @click.option(
     "--split",

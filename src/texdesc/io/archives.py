@@ -1,5 +1,6 @@
 """The one file format of galleries and models: a NumPy .npz without pickles, with a kind and a version."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +24,13 @@ def write_archive(path: PathLike, kind: str, arrays: Mapping[str, Any]) -> None:
         raise ValueError(f"{path}: {unsafe[0]} cannot be saved, since it is not an array of numbers or of text.")
     with replacing(path) as temporary:
         np.savez(temporary, kind=kind, format_version=FORMAT_VERSIONS[kind], **contents)
+
+
+def kind_of(path: PathLike) -> str | None:
+    """What a file says that it is, or None if it is no archive. Reading it will then tell why."""
+    with contextlib.suppress(Exception), np.load(path, allow_pickle=False) as stored:
+        return str(stored.get("kind", _UNMARKED_KIND))
+    return None
 
 
 def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Array]], Result]], what: str) -> Result:

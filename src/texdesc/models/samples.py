@@ -1,12 +1,14 @@
 """Images as the trained models take them: arrays or files, grey or with the channels last."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._engine.masks import bounding_box, mirror_outside
+from .._engine.threads import in_turn
 from .._shared.errors import BAD_INPUT
 from .._shared.progress import progress_bar
 from .._shared.types import Array
@@ -23,7 +25,7 @@ MAX_CHANNELS = 16
 
 
 class Sample(NamedTuple):
-    """An image and the pixels of it that count. It has channels only if they differ, since grey is often saved as RGB."""
+    """An image and the pixels that count. It has channels only if they differ, since grey is often saved as RGB."""
 
     pixels: Array
     mask: Array | None = None
@@ -42,6 +44,11 @@ class Sample(NamedTuple):
     def mirrored(self) -> "Sample":
         """With the region's own mirror image outside its mask."""
         return self if self.mask is None else Sample(mirror_outside(self.pixels, self.mask), self.mask)
+
+
+def repair_all(samples: dict[int, Sample]) -> dict[int, Sample]:
+    with in_turn(max((math.prod(each.pixels.shape[:2]) for each in samples.values()), default=0)):
+        return {position: sample.repaired() for position, sample in samples.items()}
 
 
 def as_sample(pixels: Array, mask: Array | None) -> Sample:
@@ -97,7 +104,8 @@ def map_samples(
         return result, unread | own_errors, len(chunk.items)
 
     refuse_single_image(images := by_position(images), None)
-    results, errors, n_images = [], {}, 0
+    errors: Errors = {}
+    results, n_images = [], 0
     with progress_bar(len(images) if isinstance(images, Sized) else None, "image", shown=progress) as advance:
         for result, own_errors, count in map_chunks(read_and_work, chunks_of(images, masks)):
             results.append(result)

@@ -14,7 +14,7 @@ from ..._engine.fields import Field, Part
 from ..._engine.pixels import Contents, Pixels, as_pixels
 from ..._engine.plan import Layout, Survey
 from ..._engine.statistics import Statistic
-from ..._engine.threads import Turns
+from ..._engine.threads import in_turn
 from ..._shared.types import Array
 from ...restoration.levels import Scale
 from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
@@ -26,7 +26,6 @@ from .canvas import REACH, Canvas
 from .measures import FLAT, HARMONIC_SUMS, MEASURES, Typical, harmonic_strengths
 
 _BAND_SIGMAS = (1.0, 2.0, 4.0)  # With the image itself, these bound the three bands.
-_MOST_PIXELS_IN_TURN, _TURNS = 160**2, Turns()
 _MOST_PIXELS_WITH_PLANES = 2**24  # A larger image smooths again for each pass, which takes a fifth of the memory.
 
 
@@ -49,10 +48,7 @@ class Restored(NamedTuple):
 
 
 def _in_turn(block: Block, stage: Callable[[], Restored]) -> Restored:
-    """On small images a stage is many brief calls, and threads in it together would only pass the GIL to and fro."""
-    if math.prod(block.source.shape) > _MOST_PIXELS_IN_TURN:
-        return stage()
-    with _TURNS:
+    with in_turn(math.prod(block.source.shape)):
         return stage()
 
 

@@ -28,13 +28,21 @@ class Recipe(NamedTuple):
     view: Literal["whole", "cropped", "turned"]
     degradations: dict[str, Levels]
 
+    @property
+    def may_need_repair(self) -> bool:
+        return not self.degradations.keys() <= {"gaussian_blur"}
+
 
 #: The first expert learns from the images themselves too. Turned views teach each one to ignore rotation.
 RECIPES = {
-    "clean": [Recipe("cropped", {}), Recipe("turned", {})],
+    "clean": [Recipe("cropped", {}), Recipe("cropped", {}), Recipe("turned", {})],
     "salt and pepper": [
-        Recipe("whole", {"salt_and_pepper": (0.4, 0.75)}),
-        Recipe("turned", {"salt_and_pepper": (0.75, 0.9)}),
+        Recipe("whole", {"salt_and_pepper": (0.3, 0.7)}),
+        Recipe("turned", {"salt_and_pepper": (0.6, 0.8)}),
+    ],
+    "heavy salt and pepper": [
+        Recipe("whole", {"salt_and_pepper": (0.78, 0.9)}),
+        Recipe("turned", {"salt_and_pepper": (0.85, 0.92)}),
         Recipe("whole", {"salt_and_pepper": (0.86, 0.93)}),
     ],
     "noise": [
@@ -97,9 +105,11 @@ def _corner(sample: Sample, setting: Setting) -> Sample:
 
 
 def _turned(sample: Sample, setting: Setting) -> Sample:
+    """The part that any angle leaves, so that all turned copies have one size and can be described together."""
     angle = setting.rng.uniform(*_ANGLES)
     mask: Array | None = None if sample.mask is None else noise.rotate(sample.mask, angle)
-    return Sample(noise.rotate(sample.pixels, angle, channel_axis=setting.channel_axis), mask)
+    turned = Sample(noise.rotate(sample.pixels, angle, channel_axis=setting.channel_axis), mask)
+    return _cut(turned, tuple(slice(math.ceil(side / math.sqrt(2)) - 1 or 1) for side in sample.pixels.shape[:2]))
 
 
 _VIEWS: dict[str, Callable[[Sample, Setting], Sample]] = {

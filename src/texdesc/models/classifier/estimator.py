@@ -15,7 +15,7 @@ from ..._shared.types import Array, PathLike
 from ..._shared.validation import check_seed
 from ...descriptors import Descriptor, as_descriptor, storage
 from ...io.archives import under_prefix, with_prefix, write_archive
-from ..samples import Sample, list_images, map_samples
+from ..samples import Sample, list_images, map_samples, repair_all
 from . import training
 from .copies import RECIPES
 from .experts import HeldOut, Panel, Rows, Verdicts, train_expert
@@ -105,7 +105,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         groups = None if groups is None else as_labels(groups, "groups", len(items))
         _check_classes(labels)
 
-        with threads.limit(self.workers), threads.limit_blas():
+        with threads.limit(self.workers), threads.serial_blas():
             summaries, errors = training.summarise(items, Describer(members, has_channels=False))
             good = np.array(list(summaries), np.intp)
             if len(sorted_classes(labels[good], "labels")[0]) < 2:
@@ -188,12 +188,12 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         return self._answer(images, masks, columns)
 
     def _likeliest(self, verdicts: Verdicts) -> Array:
-        return self.classes_[verdicts.probabilities.argmax(axis=1)]
+        return self.classes_[verdicts.scores.argmax(axis=1)]
 
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Verdicts], Any]) -> Any:
         check_is_fitted(self)
         nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
-        with threads.limit(self.workers), threads.limit_blas(1):
+        with threads.limit(self.workers), threads.serial_blas():
             parts, errors, n_images = map_samples(self._judge, images, masks, progress=self.progress)
         answer = read(Verdicts(*map(np.concatenate, zip(nothing, *parts, strict=True))))
         if errors:
@@ -201,15 +201,14 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         return answer
 
     def _judge(self, samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[Verdicts, dict[int, Exception]]:
-        repaired = {position: sample.repaired() for position, sample in samples.items()}
-        rows, _, errors = self._describer.describe(repaired, name, self._scaling.lengths.tolist())
+        rows, _, errors = self._describer.describe(repair_all(samples), name, self._scaling.lengths.tolist())
         self._scaling.apply(rows)
         is_grey = np.array([sample.pixels.ndim == 2 for i, sample in samples.items() if i not in errors], bool)
         for_grey = is_grey & ("grey" in self._panels)
         verdicts = Verdicts(np.empty((len(rows), len(self.classes_))), np.empty(len(rows)))
         for panel, chosen in (("main", ~for_grey), ("grey", for_grey)):
             if chosen.any():
-                verdicts.probabilities[chosen], verdicts.log_novelty[chosen] = self._panels[panel].judge(rows[chosen])
+                verdicts.scores[chosen], verdicts.log_novelty[chosen] = self._panels[panel].judge(rows[chosen])
         return verdicts, errors
 
     def save(self, path: PathLike) -> None:
@@ -262,9 +261,10 @@ def _train_panel(
 ) -> tuple[Panel, HeldOut]:
     """A panel that sees the first so many features, and how it fared with held-out clean images."""
     lessons = [[Rows(vectors[:, :n_features], images) for vectors, images in lesson] for lesson in lessons]
-    clean, held_out = train_expert(lessons[0], lessons[0][:1], classes, folds)
-    others = [train_expert(lesson, lesson, classes, folds)[0] for lesson in lessons[1:]]
-    return Panel.of([clean, *others], lessons, rng), held_out
+    # The first expert is calibrated on the images themselves, and not on its views of them.
+    courses = list(zip(lessons, [lessons[0][:1], *lessons[1:]], strict=True))
+    experts, held_out = zip(*threads.run_all(lambda each: train_expert(*each, classes, folds), courses), strict=True)
+    return Panel.of(list(experts), lessons, rng), held_out[0]
 
 
 def _accuracy(held_out: HeldOut, classes: Array) -> float:

@@ -15,9 +15,10 @@ from .discriminant import Discriminant
 _SHARE_KNOWN = 0.95  # Of held-out images.
 _MOST_HELD_OUT = 2000
 _SHARPNESSES = (0.1, 100)
+_SUPPOSED_MISTAKES = 0.25  # Among the held-out images, so that a faultless few do not make it certain.
 # With one image a class, nothing can be held out, and these stand in.
 _USUAL_SHARPNESS = 6.0
-_USUAL_REACH = 0.6  # Of the usual distance from an image to another class.
+_USUAL_REACH = 0.75  # Of the usual distance from an image to another class.
 
 _ROUTER_ROWS = 150  # Of each kind of copy.
 _ROUTER_TEMPERATURE = 4  # Twice a Gaussian's, so that experts share a doubtful image.
@@ -36,8 +37,12 @@ class Rows(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    probabilities: Array
+    scores: Array  # For each class, the logarithm of its probability, but for a constant.
     log_novelty: Array
+
+    @property
+    def probabilities(self) -> Array:
+        return softmax(self.scores, axis=1)
 
 
 class Expert(NamedTuple):
@@ -47,8 +52,9 @@ class Expert(NamedTuple):
 
     def judge(self, rows: Array) -> Verdicts:
         distances = self.discriminant.squared_distances(rows)
-        probabilities = softmax(-self.sharpness * np.log(distances), axis=1)
-        return Verdicts(probabilities, self.discriminant.strangeness(rows, distances) - self.threshold)
+        return Verdicts(
+            -self.sharpness * np.log(distances), self.discriminant.strangeness(rows, distances) - self.threshold
+        )
 
 
 class HeldOut(NamedTuple):
@@ -92,10 +98,10 @@ def _hold_out(lesson: Rows, test: Rows, classes: Array, folds: Array) -> Iterato
 
 
 def _fit_sharpness(log_distances: Array, truth: Array) -> float:
-    """The likeliest. One more image is taken to be a runner-up's, so that a faultless few do not make it certain."""
+    """The likeliest, if each image may also have been of its runner-up."""
     others = log_distances.copy()
     others[np.arange(len(truth)), truth] = np.inf
-    runners_up, doubt = others.argmin(axis=1), 1 / (len(truth) + 2)
+    runners_up, doubt = others.argmin(axis=1), _SUPPOSED_MISTAKES / (len(truth) + 1)
 
     def surprise(sharpness: float) -> float:
         scores, each = log_softmax(-sharpness * log_distances, axis=1), np.arange(len(truth))
@@ -144,8 +150,8 @@ class Panel(NamedTuple):
         total = Verdicts(np.zeros((len(rows), len(discriminant.means))), np.zeros(len(rows)))
         for expert, weights in zip(self.experts, self.weights(rows).T, strict=True):
             if len(asked := np.flatnonzero(weights)):
-                probabilities, log_novelty = expert.judge(rows[asked])
-                total.probabilities[asked] += weights[asked, None] * probabilities
+                scores, log_novelty = expert.judge(rows[asked])
+                total.scores[asked] += weights[asked, None] * scores
                 total.log_novelty[asked] += weights[asked] * log_novelty
         return total
 

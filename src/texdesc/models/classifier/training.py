@@ -12,13 +12,13 @@ from ..._shared.types import Array
 from ...evaluation.splits import join_copies
 from ...features.batches import Chunk, chunks_of, map_chunks
 from ...io.sources import source_name
-from ..samples import Sample, map_samples, read_sample
+from ..samples import Sample, map_samples, read_sample, repair_all
 from .copies import Recipe, make_copy
 from .experts import Rows
 from .vectors import Describer
 
-#: Copies are made of at most about this many images, but of at least one of each class.
-MOST_IMAGES_TO_COPY = 3000
+# Each recipe is applied to half of a class's images, but to at least so many, and to about so many images in all.
+_LEAST_COPIES_A_CLASS, _MOST_COPIES = 12, 3000
 _N_FOLDS = 5
 
 
@@ -38,7 +38,7 @@ def summarise(
     def summarise_some(samples: dict[int, Sample], _name: Any) -> tuple[dict[int, Summary], dict[int, Exception]]:
         summaries = {}
         for position, (pixels, _) in samples.items():
-            digest = hashlib.sha256(np.ascontiguousarray(pixels).view(np.uint8)).hexdigest()
+            digest = hashlib.sha256(np.ascontiguousarray(pixels).view(np.uint8).data).hexdigest()
             given = getattr(items[position][0], "shape", ())
             summaries[position] = Summary(digest, pixels.ndim == 3 or given[2:] > (1,), pixels.ndim == 3)
         return summaries, {}
@@ -69,9 +69,11 @@ def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
 
 
 def _choose_to_copy(classes: Array, rng: np.random.Generator) -> Array:
-    """Whether each image gets copies. The classes take turns."""
+    """Whether each image gets a copy by one recipe. Under the limit, the classes take turns."""
     ranks = _ranks_within(classes, rng)
-    return ranks < max(np.searchsorted(np.bincount(ranks).cumsum(), MOST_IMAGES_TO_COPY, "right"), 1)
+    is_wanted = ranks < np.maximum(np.bincount(classes)[classes] / 2, _LEAST_COPIES_A_CLASS)
+    n_turns = max(np.searchsorted(np.bincount(ranks[is_wanted]).cumsum(), _MOST_COPIES, "right"), 1)
+    return is_wanted & (ranks < n_turns)
 
 
 def assign_folds(classes: Array, groups: Array | None, summaries: list[Summary], rng: np.random.Generator) -> Array:
@@ -96,8 +98,8 @@ def describe(
     The first expert's begin with the rows of the images themselves. `items` are by their positions in the user's list.
     """
     names = [source_name(source, position) for position, (source, _) in items.items()]
-    is_copied = _choose_to_copy(classes, np.random.default_rng(seed))
-    all_recipes = list(itertools.chain(*recipes))
+    chooser = np.random.default_rng(seed)
+    jobs = [(recipe, _choose_to_copy(classes, chooser)) for recipe in itertools.chain(*recipes)]
 
     def rows_of(samples: dict[int, Sample], lengths: list[int] | None) -> tuple[Rows, list[int]]:
         vectors, lengths, errors = describer.describe(samples, names.__getitem__, lengths)
@@ -108,16 +110,16 @@ def describe(
     _, lengths = rows_of({0: read_sample(*next(iter(items.values()))).repaired()}, None)
 
     def describe_chunk(chunk: Chunk) -> list[Rows]:
-        samples = {i: read_sample(*item).repaired() for i, item in enumerate(chunk.items, chunk.start)}
+        samples = repair_all({i: read_sample(*item) for i, item in enumerate(chunk.items, chunk.start)})
         kinds = [rows_of(samples, lengths)[0]]
-        originals = {
-            i: (each.mirrored(), np.random.default_rng([seed, i])) for i, each in samples.items() if is_copied[i]
-        }
-        for recipe in all_recipes:
+        originals = {i: each.mirrored() for i, each in samples.items()}
+        for number, (recipe, is_copied) in enumerate(jobs):
             copies = {
-                i: make_copy(sample, recipe, describer.can_describe, rng) for i, (sample, rng) in originals.items()
+                i: make_copy(sample, recipe, describer.can_describe, np.random.default_rng([seed, number, i]))
+                for i, sample in originals.items()
+                if is_copied[i]
             }
-            kinds.append(rows_of({i: each.repaired() for i, each in copies.items()}, lengths)[0])
+            kinds.append(rows_of(repair_all(copies) if recipe.may_need_repair else copies, lengths)[0])
         return kinds
 
     chunks = []

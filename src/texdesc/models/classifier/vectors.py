@@ -58,7 +58,7 @@ class Describer:
             extractor.check_size(Picture(*sample))
 
     def can_describe(self, view: Sample, whole: Sample) -> bool:
-        """Whether a view of a sample is large enough. A user's function may need the shape of the image that it was given."""
+        """Whether a view of a sample is large enough. A user's function may need the whole sample's shape."""
         if any(isinstance(member, Function) for member in self.members):
             return view.pixels.shape == whole.pixels.shape
         try:
@@ -86,7 +86,7 @@ class Describer:
                 parts[position].append(vector)
                 if lengths and len(vector) != lengths[k]:
                     errors[position] = ValueError(
-                        f"{name(position)}: {member.name} gives {len(vector)} features here, and {lengths[k]} elsewhere."
+                        f"{name(position)}: {member.name} gives {len(vector)} features, and {lengths[k]} elsewhere."
                     )
             parts = {position: vectors for position, vectors in parts.items() if position not in errors}
         lengths = lengths or [len(vector) for vector in next(iter(parts.values()), [])]

@@ -1,0 +1,133 @@
+"""The tables of docs/classify.md. `benchmarks.results` runs them."""
+
+import functools
+import os
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import texdesc
+from texdesc import TextureClassifier, datasets, noise
+
+from . import damage
+from .markdown import table
+from .scoring import held_out, load, score_table
+
+TAUGHT = {
+    "clean": lambda x, rng: x,
+    "s&p 50%": lambda x, rng: noise.salt_and_pepper(x, 0.5, rng=rng),
+    "s&p 90%": lambda x, rng: noise.salt_and_pepper(x, 0.9, rng=rng),
+    "noise 20": lambda x, rng: noise.gaussian_noise(x, 20, rng=rng),
+    "noise 40": lambda x, rng: noise.gaussian_noise(x, 40, rng=rng),
+    "blur 2": lambda x, rng: noise.gaussian_blur(x, 2),
+    "impulses 50%": lambda x, rng: noise.random_impulse(x, 0.5, rng=rng),
+    "blur 1, noise 10, s&p 30%": lambda x, rng: noise.salt_and_pepper(
+        noise.gaussian_noise(noise.gaussian_blur(x, 1), 10, rng=rng), 0.3, rng=rng
+    ),
+}
+UNTAUGHT = {
+    "motion 7": lambda x, rng: noise.motion_blur(x, 7, rng=rng),
+    "JPEG 50": lambda x, rng: noise.jpeg(x, 50),
+    "JPEG 10": lambda x, rng: noise.jpeg(x, 10),
+    "scale 0.8": lambda x, rng: noise.rescale(x, 0.8),
+    "gamma 2": lambda x, rng: damage.gamma(x, 2, rng),
+    "speckle 20%": lambda x, rng: damage.as_8bit(x * rng.normal(1, 0.2, x.shape)),
+}
+DAMAGE = damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES
+DAMAGED_QUERIES = 150
+
+
+def calibration_error(confidences, is_right):
+    """The expected calibration error in points, over ten equal bins."""
+    bins = np.minimum((10 * confidences).astype(int), 9)
+    return 100 * np.abs(np.bincount(bins, confidences - is_right)).sum() / len(bins)
+
+
+def fit(dataset, train):
+    return TextureClassifier(workers=1).fit([dataset.images[i] for i in train], dataset.labels[train])
+
+
+def degraded_scores(dataset):
+    """For each condition, the classifier's accuracy, the nearest neighbour's, and the calibration error."""
+    model, rng = fit(dataset, dataset.train), np.random.default_rng(1)
+    known = texdesc.describe_many([dataset.images[i] for i in dataset.train], workers=1)
+    scores = {}
+    for name, degrade in (TAUGHT | UNTAUGHT | DAMAGE).items():
+        test = rng.choice(dataset.test, DAMAGED_QUERIES, replace=False) if name in DAMAGE else dataset.test
+        queries = [degrade(dataset.images[i], rng) for i in test]
+        report = model.report(queries)
+        is_right = report["label"] == dataset.labels[test]
+        nearest = texdesc.knn_classify(known, dataset.labels[dataset.train], texdesc.describe_many(queries, workers=1))
+        scores[name] = [
+            100 * is_right.mean(),
+            100 * np.mean(nearest == dataset.labels[test]),
+            calibration_error(report["confidence"], is_right),
+        ]
+    return scores
+
+
+def classifier_degraded():
+    taught, untaught = {}, {}
+    for name in ("TC10", "USPTex"):
+        runs = [degraded_scores(dataset) for dataset in list(held_out(name))[:3]]
+        means = {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
+        of_damage = np.array([means[key] for key in DAMAGE])
+        for i, row in enumerate([f"**{name}, classifier**", f"{name}, nearest robust vector"]):
+            taught[row] = [means[key][i] for key in TAUGHT]
+            untaught[row] = [*(means[key][i] for key in UNTAUGHT), of_damage[:, i].mean(), of_damage[:, i].min()]
+        taught[f"{name}, calibration error"] = [means[key][2] for key in TAUGHT]
+    yield "classifier_taught", score_table(TAUGHT, taught)
+    yield "classifier_untaught", score_table([*UNTAUGHT, "damage, mean", "damage, worst"], untaught)
+
+
+@functools.cache
+def colour_usptex():
+    dataset = datasets.load(Path(os.environ["TEXDESC_DATA"]) / "usptex")
+    return datasets.Dataset([texdesc.read_image(path, channel_axis=-1) for path in dataset.images], dataset.labels)
+
+
+def draw(labels, classes, count, rng):
+    return np.concatenate([rng.permutation(np.flatnonzero(labels == each))[:count] for each in classes])
+
+
+def classifier_clean():
+    rows = []
+    for title, dataset, count, n_splits in (
+        ("colour USPTex", colour_usptex(), 6, 2),
+        ("colour USPTex", colour_usptex(), 1, 3),
+        ("Brodatz", load("Brodatz"), 5, 2),
+        ("NEU", load("NEU"), 5, 10),
+    ):
+        classes, rng, scores = np.unique(dataset.labels), np.random.default_rng(1), []
+        for _ in range(n_splits):
+            train = draw(dataset.labels, classes, count, rng)
+            tested = np.isin(dataset.labels, classes if title == "NEU" else classes[1::2])
+            test = np.setdiff1d(np.flatnonzero(tested), train)
+            report = fit(dataset, train).report([dataset.images[i] for i in test])
+            is_right = report["label"] == dataset.labels[test]
+            scores.append([100 * is_right.mean(), calibration_error(report["confidence"], is_right)])
+        rows.append([title, count, n_splits, *(f"{each:.1f}" for each in np.mean(scores, axis=0))])
+    yield "classifier_clean", table(["", "examples a class", "splits", "accuracy", "calibration error"], rows)
+
+
+def classifier_novelty():
+    dataset, rng, rows = colour_usptex(), np.random.default_rng(1), []
+    classes = np.unique(dataset.labels)
+    for n_known, count in ((48, 6), (5, 6), (48, 2), (48, 1)):
+        scores = []
+        for _ in range(3):
+            known = rng.choice(classes, n_known, replace=False)
+            train = draw(dataset.labels, known, count, rng)
+            test = np.setdiff1d(range(len(dataset)), train)
+            novelty = fit(dataset, train).novelty([dataset.images[i] for i in test])
+            is_new = ~np.isin(dataset.labels[test], known)
+            scores.append(
+                [roc_auc_score(is_new, novelty), np.mean(novelty[~is_new] <= 1), np.mean(novelty[is_new] > 1)]
+            )
+        rows.append([n_known, count, *(f"{100 * each:.1f}" for each in np.mean(scores, axis=0))])
+    header = ["known classes", "examples a class", "AUROC", "known kept", "unknown rejected"]
+    yield "classifier_novelty", table(header, rows, 0)
+
+
+SECTIONS = [classifier_degraded, classifier_clean, classifier_novelty]

@@ -1,0 +1,126 @@
+"""The subcommands that train a classifier and classify."""
+
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..io.folders import collect_images
+from ..io.writing import check_destination, printable, spare_name, write_lines, write_table
+from . import options
+from .galleries import batch_options_for, find_gallery
+from .reporting import count_bad_files, salvage, shows_progress, tell
+
+if TYPE_CHECKING:
+    from ..models.classifier import TextureClassifier
+
+_MOST_CONFUSIONS = 10
+
+
+@click.command()
+@click.argument("folder", type=options.FOLDER)
+@click.option("-o", "--output", required=True, type=options.OUTPUT, help="The model to write, an .npz file.")
+@click.option("--descriptor", metavar="NAME", help="Descriptors joined by +.  [default: robust+clbp+letrist+color]")
+@options.params
+@click.option("--augment/--no-augment", default=True, help="Also learn from degraded copies.  [default: augment]")
+@options.class_pattern
+@options.groups
+@options.masks
+@options.seed
+@options.workers
+def train(
+    folder: Path,
+    output: Path,
+    descriptor: str | None,
+    params: dict[str, Any],
+    augment: bool,
+    seed: int,
+    workers: int | None,
+    class_pattern: str | None,
+    **layout: Any,
+) -> None:
+    """Train a classifier on clean images, and save it.
+
+    FOLDER has a subfolder for each class. If those lie within train and test, it learns from train alone.
+    Prints the accuracy on held-out images, and the classes that it confuses.
+    """
+    import numpy as np
+
+    from .. import datasets
+    from ..descriptors import as_descriptor
+    from ..models.classifier import TextureClassifier
+
+    check_destination(output, (".npz",))
+    chosen = as_descriptor(descriptor or TextureClassifier.DEFAULT, **params)
+    dataset = datasets.load(folder, labels=class_pattern, **layout)
+    dataset = dataset if dataset.train is None else dataset.select(np.sort(dataset.train))
+    model = TextureClassifier(chosen, augment=augment, random_state=seed, progress=shows_progress(), workers=workers)
+    _, good = salvage(model.fit, dataset.images, dataset.labels, dataset.groups, masks=dataset.masks)
+    model.save(output := spare_name(output) if count_bad_files() else output)
+
+    mode = "colour and texture" if model.uses_color_ else "texture alone"
+    tell(f"Learnt {len(model.classes_)} classes from {len(dataset.labels[good])} images, by {mode}. Wrote {output}.")
+    if dataset.groups is None:
+        tell("If some images are tiles of one photograph, give --groups, or the accuracy will flatter.")
+    _print_validation(model)
+
+
+def _print_validation(model: "TextureClassifier") -> None:
+    if math.isnan(model.cv_accuracy_):
+        click.echo("Cross-validated accuracy: not known, since no class has two different images or groups.")
+        return
+    click.echo(f"Cross-validated accuracy: {model.cv_accuracy_:.1%}")
+    if not model.confusions_:
+        click.echo("No classes were confused.")
+        return
+    rows = [[printable(str(cell)) for cell in row] for row in model.confusions_[:_MOST_CONFUSIONS]]
+    write_table(sys.stdout, [["class", "confused with", "times"], *rows], n_text_columns=2)
+
+
+@click.command()
+@click.argument("source", metavar="MODEL", type=options.EXISTING)
+@options.paths("queries", "QUERY...")
+@click.option("-k", type=click.IntRange(1), help="The neighbours that vote in a gallery.  [default: 1]")
+@options.one_descriptor
+@options.describing
+def classify(source: Path, queries: list[Path], k: int | None, masks: Path | None, **choices: Any) -> None:
+    """Classify images by a trained model, or by a gallery.
+
+    With an .npz from `texdesc train`, prints each query, its class and the confidence in that, or "unknown" and 0.
+
+    With a gallery, prints each query, its class and the distance to its nearest match. A gallery is a folder with a
+    subfolder for each class, or an .npz from `texdesc describe`.
+    """
+    import numpy as np
+
+    from ..io.archives import kind_of
+
+    paths = collect_images(queries, None, masks)[0]
+    batch_options = batch_options_for(paths, masks, choices["workers"])
+    if kind_of(source) == "classifier":
+        if k or any(choices[key] for key in ("descriptor", "params", "color", "class_pattern")):
+            raise ValueError(f"{source} is a trained model. Of the options, it takes only --masks and --workers.")
+        labels, numbers, good = _by_model(source, paths, **batch_options)
+    else:
+        gallery = find_gallery(source, paths, masks, **choices)
+        gallery.check_classes()
+        matches, good = salvage(gallery.search, paths, k or 1, **batch_options)
+        labels, numbers = gallery.vote(matches), [f"{distance:.6f}" for distance in matches.distances[:, 0]]
+    write_lines(sys.stdout, zip(np.array(paths, str)[good], labels, numbers, strict=True))
+
+
+def _by_model(source: Path, paths: list[Path], masks: Any, **settings: Any) -> tuple[Any, list[str], Any]:
+    import numpy as np
+
+    from ..models.loading import load_model
+
+    report, good = salvage(load_model(source).set_params(**settings).report, paths, masks=masks)
+    labels = [
+        str(label) if is_known else "unknown"
+        for label, is_known in zip(report["label"], report["is_known"], strict=True)
+    ]
+    # The probability of a class supposes that the image is of one, and so says nothing of an unknown image.
+    confidences = np.where(report["is_known"], report["confidence"], 0)
+    return labels, [f"{confidence:.3f}" for confidence in confidences], good
