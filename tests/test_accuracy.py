@@ -5,8 +5,19 @@ import pytest
 from PIL import Image
 from skimage.data import grass, gravel
 
-from benchmarks import damage
-from texdesc import chi2_distance, datasets, describe, describe_many, evaluate, knn_classify, noise, read_image, restore
+from benchmarks import classifier, damage
+from texdesc import (
+    TextureClassifier,
+    chi2_distance,
+    datasets,
+    describe,
+    describe_many,
+    evaluate,
+    knn_classify,
+    noise,
+    read_image,
+    restore,
+)
 
 CONDITIONS = {
     "none": 0,
@@ -126,3 +137,10 @@ def test_a_sliding_crop_moves_the_vector_smoothly(data_folder, sheet):
     vectors = describe_many(image[400:528, left : left + 128] for left in range(0, 512, 4))
     stranger_distance = chi2_distance(describe(gravel()[:128, :128]), describe(grass()[:128, :128]))
     assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < 0.7 * stranger_distance
+
+
+def test_the_classifier_on_rotated_outex(tc10):
+    model = TextureClassifier().fit([tc10.images[i] for i in tc10.train[::2]], tc10.labels[tc10.train[::2]])
+    test, rng = tc10.test[::19], np.random.default_rng(0)
+    for name, degrade in classifier.TAUGHT.items():
+        assert model.score([degrade(tc10.images[i], rng) for i in test], tc10.labels[test]) >= 0.985, name

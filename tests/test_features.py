@@ -132,8 +132,8 @@ def test_mirroring_takes_only_nearby_pixels_of_the_region(seed, density):
 
 @every_descriptor
 def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
-    if name.name == "vz_mr8":
-        pytest.skip("its filters are larger than these crops")
+    if name.name in ("vz_mr8", "color"):
+        pytest.skip("these crops are too small for its filters, or have no colour")
     # Nine textures: three photographs at three magnifications.
     photographs = [
         load()[::step, ::step][:170, :170] for load in (data.brick, data.grass, data.gravel) for step in (1, 2, 3)
@@ -174,6 +174,8 @@ def test_no_regions_and_a_boolean_region():
 @every_descriptor
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_channels_are_described_apart_and_joined(name, axis):
+    if name.sees_colour:
+        pytest.skip("it takes the channels together")
     channels = [IMAGE, IMAGE[::-1], 255 - IMAGE]
     expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels])
     expected /= 3 if name.metric == "chi2" else 1

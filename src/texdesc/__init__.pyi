@@ -19,6 +19,7 @@ from .descriptors.rambp.functions import binary_pattern as binary_pattern
 from .descriptors.rambp.functions import rambp as rambp
 from .evaluation import evaluate as evaluate
 from .features.batches import describe_many as describe_many
+from .features.dense import dense_features as dense_features
 from .features.histograms import histogram as histogram
 from .features.regions import describe_regions as describe_regions
 from .features.single import describe as describe

@@ -85,6 +85,8 @@ def test_a_function_keeps_its_values_and_never_sees_outside_the_mask():
     hidden = np.where(DISC, IMAGE, np.nan)
     assert describe(hidden, lambda image: image.max(), mask=DISC) == IMAGE[DISC].max()
     assert describe(hidden, lambda image, mask: image[mask].sum(), mask=DISC) == IMAGE[DISC].sum()
+    assert describe(hidden, lambda image, power=2: image.max() ** power, mask=DISC) == int(IMAGE[DISC].max()) ** 2
+    assert describe(hidden, np.max, mask=DISC) == IMAGE[DISC].max()
     assert describe(IMAGE, lambda image: image.sum(), cell_size=35)[1, 1] == IMAGE[35:, 35:70].sum()
     assert describe(np.stack([IMAGE] * 3), lambda image: image.shape, channel_axis=0).tolist() == [70, 90, 3]
 

@@ -54,6 +54,9 @@ class Box(NamedTuple):
         top, left = max(self.top, 0), max(self.left, 0)
         return Box(top, left, min(self.top + self.height, shape[0]) - top, min(self.left + self.width, shape[1]) - left)
 
+    def overlaps(self, other: "Box") -> bool:
+        return all(a.start < b.stop and b.start < a.stop for a, b in zip(self.slices, other.slices, strict=True))
+
     def relative_to(self, other: "Box") -> "Box":
         return Box(self.top - other.top, self.left - other.left, self.height, self.width)
 

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .._kernels.counting import Grid, count_cells, sum_cells
+from .._kernels.counting import Grid, count_cells, count_small_cells, sum_cells
 from .._shared.types import Array
 from .boxes import plain
 
+_FEW_PIXELS = 100  # A cell this small is counted straight into its sums.
 _MANY_PIXELS_A_BIN = 8  # From here on, several copies of a histogram are worth clearing.
 
 
@@ -87,10 +88,14 @@ class Codes:
     def pool(self, part: Part, mask: Array | None, grid: Grid, position: int, sums: Array) -> None:
         if len(self.maps) != len(part.axes):
             raise ValueError(f"The part {part.name!r} has {len(part.axes)} axes, but got {len(self.maps)} code maps.")
-        n_copies = 4 if grid[4] * grid[5] > _MANY_PIXELS_A_BIN * part.size else 1
-        tallies = np.zeros((n_copies, part.size + 2), np.int64 if self.weights is None else np.float64)
-        counted = mask if self.mask is None else self.mask
-        if not count_cells(self.maps, part.sizes, self.weights, counted, grid, tallies, position, sums):
+        counted, n_pixels = mask if self.mask is None else self.mask, grid[4] * grid[5]
+        if self.weights is None and n_pixels < max(part.size, _FEW_PIXELS):
+            is_valid = count_small_cells(self.maps, part.sizes, counted, grid, part.size, position, sums)
+        else:
+            n_copies = 4 if n_pixels > _MANY_PIXELS_A_BIN * part.size else 1
+            tallies = np.zeros((n_copies, part.size + 2), np.int64 if self.weights is None else np.float64)
+            is_valid = count_cells(self.maps, part.sizes, self.weights, counted, grid, tallies, position, sums)
+        if not is_valid:
             raise ValueError(f"The part {part.name!r} has the axes {part.axes}, but got a code beyond them.")
 
 

@@ -4,7 +4,7 @@ The threads and Dask differ only in who runs `survey_block` and `pool_block`.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -155,17 +155,21 @@ class Plan:
                 sums[:, *touched.relative_to(cells).slices] += own_sums
         return sums
 
-    def _pool_block(self, block: Block, layout: Layout, cell_size: CellSize | None, cells: Box, sums: Array) -> None:
-        shape = (len(sums), block.box.height, block.box.width)
-        for part, start, field in zip(layout.parts, layout.starts, self.method.fields(block), strict=True):
+    def checked_fields(self, block: Block) -> Iterator[Field]:
+        shape = (len(block), block.box.height, block.box.width)
+        for field in self.method.fields(block):
             if field.shapes != {shape}:
                 raise ValueError(f"The fields of {self.method.name!r} must have their block's shape, {shape}.")
+            yield field
+
+    def _pool_block(self, block: Block, layout: Layout, cell_size: CellSize | None, cells: Box, sums: Array) -> None:
+        for part, start, field in zip(layout.parts, layout.starts, self.checked_fields(block), strict=True):
             if cell_size is None:
                 grid = block.interior(part.border)
             else:
                 top, left = cells.top * cell_size[0] - block.box.top, cells.left * cell_size[1] - block.box.left
                 grid = (top, left, *cell_size, *cell_size)
-            field.pool(part, block.mask, grid if part.offset == (0, 0) else _within(grid, part.offset), start, sums)
+            field.pool(part, block.mask, grid if part.offset == (0, 0) else within_cell(grid, part.offset), start, sums)
 
     def _nanoseconds(self, blocks: list[Block]) -> float:
         return self.method.nanoseconds_a_pixel * sum(block.box.height * block.box.width for block in blocks)
@@ -183,7 +187,7 @@ def _cells_touching(box: Box, cell_size: CellSize, cells: Box) -> Box:
     return Box(top, left, max(bottom - top, 0), max(right - left, 0))
 
 
-def _within(grid: tuple[int, ...], offset: tuple[int, int]) -> Any:
+def within_cell(grid: tuple[int, ...], offset: tuple[int, int]) -> Any:
     """The part of each cell from which the pixel at this offset lies in the cell too."""
     (top, left, down, across, height, width), (rows, columns) = grid, offset
     return top + max(-rows, 0), left + max(-columns, 0), down, across, height - abs(rows), width - abs(columns)

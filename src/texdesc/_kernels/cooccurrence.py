@@ -1,6 +1,7 @@
 """Grey levels for co-occurrence matrices, and Haralick's features of them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def add_features(
         shade,
         prominence,
         -information / level_entropy if variance else 0.0,
-        math.sqrt(1 - math.exp(-2 * information)),
+        math.sqrt(1 - math.exp(-2 * information)) if variance else 0.0,
     )
     for i in range(len(features)):
         out[i] += features[i]
@@ -155,3 +156,87 @@ def haralick(counts: Array, n_levels: Array, out: Array) -> None:
                     n_directions += 1
             for i in range(out.shape[2]):
                 out[n, cell, i] /= max(n_directions, 1)
+
+
+class Tallies(NamedTuple):
+    """The pairs in a window, for each matrix: all that `add_features` takes, kept up to date pair by pair."""
+
+    pairs: Array  # By the lesser level and the greater.
+    n_entries: Array  # How many of those hold each count, which tells the greatest.
+    levels: Array
+    gaps: Array
+    sums: Array
+    joint: Array
+
+    @classmethod
+    def empty(cls, n_matrices: int, n_levels: int, most_pairs: int) -> "Tallies":
+        counts = (np.zeros((n_matrices, size), np.int64) for size in (n_levels**2, 2 * most_pairs + 1))
+        return cls(*counts, *(np.zeros((n_matrices, size)) for size in (n_levels, n_levels, 2 * n_levels, 4)))
+
+
+@helper
+def _change_pairs(
+    image: Array, box: tuple[int, int, int, int], offset: Array, sign: int, tallies: Tallies, k: int
+) -> None:
+    """Add to matrix `k`, or take from it, the pairs that begin in a box. Negative levels are not counted."""
+    (top, bottom, left, right), down, across = box, offset[0], offset[1]
+    pairs, n_entries, levels = tallies.pairs[k], tallies.n_entries[k], tallies.levels[k]
+    gaps, sums, joint = tallies.gaps[k], tallies.sums[k], tallies.joint[k]
+    total, greatest, squares, weighted_logs = joint[0], int(joint[1]), joint[2], joint[3]
+    for y in range(max(top, 0), min(bottom, len(image) - down)):
+        for x in range(max(left, -across, 0), min(right, image.shape[1] - max(across, 0))):
+            first, second = image[np.uintp(y), np.uintp(x)], image[np.uintp(y + down), np.uintp(x + across)]
+            if min(first, second) < 0:
+                continue
+            low, high = np.uintp(min(first, second)), np.uintp(max(first, second))
+            # A pair counts both ways round: twice in one entry on the diagonal, or once in each of two.
+            n_changed = 1 if low == high else 2
+            entry = low * np.uintp(len(levels)) + high
+            old = pairs[entry]
+            new = pairs[entry] = old + sign * (3 - n_changed)
+            n_entries[np.uintp(old)] -= 1
+            n_entries[np.uintp(new)] += 1
+            greatest = max(greatest, new)
+            total += 2 * sign
+            squares += n_changed * (new * new - old * old)
+            weighted_logs += n_changed * (count_log_count(new) - count_log_count(old))
+            levels[low] += sign
+            levels[high] += sign
+            gaps[high - low] += 2 * sign
+            sums[high + low] += 2 * sign
+    while greatest > 0 and n_entries[greatest] == 0:
+        greatest -= 1
+    joint[0], joint[1], joint[2], joint[3] = total, greatest, squares, weighted_logs
+
+
+@kernel
+def slide_haralick(
+    image: Array, corner: tuple[int, int], side: int, step: int, offsets: Array, tallies: Tallies, out: Array
+) -> None:
+    """Write to a zeroed `out` the mean features of windows, the first of which is at this corner of an image of levels.
+
+    With a single matrix in `tallies`, the directions are merged.
+    """
+    n_matrices, n_levels = tallies.levels.shape
+    for row in range(out.shape[0]):
+        top = corner[0] + row * step
+        # The window comes in empty, and after the last column it leaves empty.
+        for column in range(out.shape[1] + 1):
+            for direction in range(len(offsets)):
+                offset, k = offsets[direction], direction % n_matrices
+                bottom, width = top + side - offset[0], max(side - abs(offset[1]), 0)
+                left = corner[1] + column * step + max(-offset[1], 0)
+                if column > 0:
+                    n_leaving = min(step, width) if column < out.shape[1] else width
+                    _change_pairs(image, (top, bottom, left - step, left - step + n_leaving), offset, -1, tallies, k)
+                if column < out.shape[1]:
+                    n_staying = max(width - step, 0) if column > 0 else 0
+                    _change_pairs(image, (top, bottom, left + n_staying, left + width), offset, 1, tallies, k)
+            n_used = 0
+            for k in range(n_matrices):
+                if tallies.joint[k, 0] > 0:
+                    joint = (tallies.joint[k, 0], tallies.joint[k, 1], tallies.joint[k, 2], tallies.joint[k, 3])
+                    add_features(tallies.levels[k], tallies.gaps[k], tallies.sums[k], joint, n_levels, out[row, column])
+                    n_used += 1
+            for i in range(out.shape[2] if n_used > 1 else 0):
+                out[row, column, i] /= n_used

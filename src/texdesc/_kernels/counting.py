@@ -85,6 +85,56 @@ def count_cells(
     return True
 
 
+@kernel
+def count_small_cells(
+    maps: tuple[Array, ...], sizes: Array, mask: Array | None, grid: Grid, n_bins: int, first_bin: int, out: Array
+) -> bool:
+    """As `count_cells` without weights, for cells that do not overlap and have too few pixels to be worth tallies."""
+    codes, is_valid = scratch(1, _RUN, np.uint32), True
+    height, width = maps[0].shape[1], maps[0].shape[2]
+    stride = max(grid[3], grid[5])  # A lone cell has no step.
+    left, right = max(grid[1], 0), min(grid[1] + (out.shape[2] - 1) * stride + grid[5], width)
+    for n in range(len(out)):
+        for row in range(out.shape[1]):
+            top, bottom, _, _ = cell_bounds(grid, row, 0, height, width)
+            histograms = out[n, row]
+            for y in range(top, bottom):
+                column, within = divmod(left - grid[1], stride)
+                for start in range(left, right, _RUN):
+                    length = min(_RUN, right - start)
+                    _joint_codes(maps, sizes, mask, (n, y, start), length, codes)
+                    for i in range(length):
+                        is_valid &= codes[0, i] <= n_bins
+                        if codes[0, i] < n_bins and within < grid[5]:
+                            histograms[np.uintp(column), np.uintp(first_bin + codes[0, i])] += 1
+                        column, within = (column + 1, 0) if within + 1 == stride else (column, within + 1)
+    return is_valid
+
+
+@kernel
+def slide(cells: Array, remainders: Array | None, n_cells: int, ends: Array, out: Array) -> None:
+    """Along the middle axis, add up each run of `n_cells` cells and the remainder that follows it.
+
+    `ends` is working space for two running totals. The second retraces the first, so a run of zeros gives exactly 0.
+    """
+    ahead, behind = ends[0], ends[1]
+    for k in range(len(out)):
+        for j in range(len(ahead)):
+            ahead[j] = behind[j] = 0
+        for i in range(n_cells):
+            for j in range(len(ahead)):
+                ahead[j] += cells[k, i, j]
+        for i in range(out.shape[1]):
+            sums, entering, leaving = out[k, i], cells[k, i + n_cells], cells[k, i]
+            for j in range(len(sums)):
+                sums[j] = ahead[j] - behind[j]
+                ahead[j] += entering[j]
+                behind[j] += leaving[j]
+            if remainders is not None:
+                for j in range(len(sums)):
+                    sums[j] += remainders[k, i + n_cells, j]
+
+
 @helper
 def _sum_box(
     values: Array, mask: Array | None, n: int, bounds: tuple[int, int, int, int], scale: float, origin: float

@@ -3,7 +3,8 @@
 from .._shared.extras import needs_extra
 
 with needs_extra("dask", "dask[array]"):
+    from .dense import dense_features
     from .files import from_file
     from .functions import describe, map_codes
 
-__all__ = ["describe", "from_file", "map_codes"]
+__all__ = ["dense_features", "describe", "from_file", "map_codes"]

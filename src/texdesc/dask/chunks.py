@@ -24,9 +24,9 @@ from ..descriptors import Descriptor
 _LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
 
 
-def merged_chunks(sizes: Sequence[int], least: int, step: int) -> tuple[int, ...]:
+def merged_chunks(sizes: Sequence[int], least: int, step: int, most: int = _LARGEST_CHUNK) -> tuple[int, ...]:
     """Chunks like these along one axis, but of whole steps and no shorter than `least`. The last takes the rest."""
-    least, most = round_up(max(least, 1), step), round_up(max(least, _LARGEST_CHUNK), step)
+    least, most = round_up(max(least, 1), step), round_up(max(least, min(most, _LARGEST_CHUNK)), step)
     merged, pending = [], 0
     for size in sizes:
         pending += size
@@ -46,6 +46,12 @@ class View(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.box.height, self.box.width
+
+    def channels_for(self, descriptor: Descriptor) -> list["View"]:
+        """A view of each channel, if the descriptor takes them apart and there are any."""
+        if self.array.ndim == 2 or self.channel is not None or descriptor.sees_colour:
+            return []
+        return [self._replace(channel=channel) for channel in range(self.array.shape[-1])]
 
     def spans(self, axis: int, start: int, length: int) -> Iterator[tuple[int, slice]]:
         """Each chunk that holds some of this run of the view, and which part of the chunk that is."""
@@ -101,14 +107,15 @@ class Chunk(NamedTuple):
     shape: tuple[int, int]
     bordered: bool
 
-    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge) -> list[Block]:
+    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge, reach: int = 0) -> list[Block]:
+        """The blocks that cover the chunk, and so many pixels around it."""
         pixels = check_image(pixels)
         if mask is not None and not mask.all():
             pixels = mirror_outside(pixels, mask) if mask.any() else np.zeros_like(pixels)
         values, tie = self.descriptor.as_pixels(pixels, knowledge.contents)
         marks = None if mask is None else np.ascontiguousarray(mask).view(np.uint8)[None]
         source = Source(values[None], tie, self.area, self.shape, knowledge.known, marks, self.bordered)
-        return source.split(self.descriptor.block_shape, self.box)
+        return source.split(self.descriptor.block_shape, self.box.grown(reach).clipped(self.shape))
 
 
 class ChunkedImage:
@@ -123,9 +130,10 @@ class ChunkedImage:
         halo: int,
         *,
         bordered: bool = False,
+        largest: int = _LARGEST_CHUNK,
     ) -> None:
         self._views = [image] if mask is None else [image, mask]
-        self.sizes = [merged_chunks(image.own_chunks(axis), halo, step[axis]) for axis in (0, 1)]
+        self.sizes = [merged_chunks(image.own_chunks(axis), halo, step[axis], largest) for axis in (0, 1)]
         rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
         boxes = [Box(top, left, height, width) for (top, height), (left, width) in itertools.product(rows, columns)]
         self._chunks = [
@@ -137,13 +145,19 @@ class ChunkedImage:
 
     @classmethod
     def surveyed(
-        cls, descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None
+        cls,
+        descriptor: Descriptor,
+        image: View,
+        mask: View | None,
+        cell_size: CellSize | None,
+        reach: int = 0,
+        largest: int = _LARGEST_CHUNK,
     ) -> "ChunkedImage":
-        """A grey image, with the passes that must come before its fields."""
+        """A grey image, with the passes that must come before its fields. Those are wanted `reach` beyond a chunk."""
         # Without cells, the chunks hold the very blocks that the threads would take.
         step = cell_size or even_shape(image.shape, descriptor.block_shape)
-        halo = descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
-        chunked = cls(descriptor, image, mask, step, halo, bordered=mask is None and cell_size is None)
+        halo = reach + descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
+        chunked = cls(descriptor, image, mask, step, halo, bordered=mask is None and cell_size is None, largest=largest)
         if image.array.dtype not in (np.uint8, bool):
             chunked._knowledge = chunked._add("contents", _merge_contents, chunked._map(_survey_contents))
         for number in range(len(descriptor.plan.surveys)):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 
 from .._engine.blocks import assemble
@@ -14,8 +13,8 @@ from .._engine.boxes import Box
 from .._engine.masks import box_of_lines
 from .._engine.plan import CellSize, count_cells
 from .._shared.types import Array
-from .._shared.validation import check_image, check_mask, check_numbers
-from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor, Function
+from .._shared.validation import check_mask
+from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor
 from ..descriptors.brint import brint
 from ..descriptors.clbp import CLBPMaps, clbp
 from ..descriptors.composite import WholeImage
@@ -25,6 +24,7 @@ from ..descriptors.mrelbp import mrelbp
 from ..descriptors.rambp.descriptor import Classification
 from ..descriptors.rambp.functions import bdnd, rambp
 from ..features.extractor import Extractor, make_extractor
+from .arrays import as_image, as_mask, count_features
 from .chunks import Chunk, ChunkedImage, Knowledge, View, merged_chunks
 
 _CODERS: dict[Any, Any] = {
@@ -37,7 +37,6 @@ _CODERS: dict[Any, Any] = {
     brint: BRINT,
     mrelbp: MRELBP,
 }
-_CHUNK_SIDE = 2048  # For an array that has no chunks yet.
 
 
 def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
@@ -59,6 +58,7 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
 
     Examples
     --------
+    >>> import dask.array as da
     >>> from skimage.data import gravel
     >>> codes = map_codes(rambp, da.from_array(gravel(), chunks=200), radius=6)
     >>> np.array_equal(codes.compute(), rambp(gravel(), radius=6))
@@ -74,7 +74,7 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
     coder = _CODERS[function](
         **{key: value for key, value in arguments.arguments.items() if key not in ("image", "workers")}
     )
-    image = _as_image(array)
+    image = as_image(array)
     if not coder.plan.surveys:  # Then a part of the result costs only that part.
         chunks = tuple(merged_chunks(sizes, coder.halo, 1) for sizes in image.chunks)
         depth = {axis: coder.halo if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
@@ -122,17 +122,17 @@ def describe(
 
     Examples
     --------
+    >>> import dask.array as da
     >>> describe(da.zeros((3000, 3000), dtype=np.uint8, chunks=1000), "lbp", method="uniform").compute()
     array([0., 0., 0., 0., 0., 0., 0., 0., 1., 0.])
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     extractor.descriptor.check_fitted()
-    image = _as_image(array, extractor.channel_axis)
+    image = as_image(array, extractor.channel_axis)
     count_cells(image.shape, extractor.cell_size)
     box = Box(0, 0, *image.shape[:2])
     if mask is not None:
-        if (mask := _as_dask(mask, "mask")).shape != image.shape[:2]:
-            raise ValueError(f"mask has shape {mask.shape}, but must have the image's shape, {image.shape[:2]}.")
+        mask = as_mask(mask, image.shape[:2])
         if extractor.cell_size is None:
             has_row, has_column = dask.compute(mask.any(axis=1), mask.any(axis=0))
             box = box_of_lines(check_mask(has_row, has_row.shape), has_column)
@@ -142,49 +142,12 @@ def describe(
     return grid if extractor.cell_size else grid[0, 0]
 
 
-class _Uncopied:
-    """An array that Dask can only slice. Given the array itself, it would copy it, and so load a memory map."""
-
-    def __init__(self, array: Array) -> None:
-        self._array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
-
-    def __getitem__(self, part: Any) -> Array:
-        return np.asarray(self._array[part])
-
-
-def _as_dask(array: Any, name: str) -> Any:
-    if not isinstance(array, da.Array):
-        is_lazy = hasattr(array, "chunks") and not isinstance(array, np.ndarray)
-        array = (
-            da.asanyarray(array)
-            if is_lazy
-            else da.from_array(_Uncopied(check_numbers(array, name)), _CHUNK_SIDE, name=False)
-        )
-    if np.isnan(array.shape).any():
-        raise ValueError(f"{name} has chunks of unknown size. Call {name}.compute_chunk_sizes() first.")
-    return array
-
-
-def _as_image(array: Any, channel_axis: int | None = None) -> Any:
-    """A grey image, or one with its channels last."""
-    image = _as_dask(array, "array")
-    if channel_axis is not None:
-        if image.ndim != 3:
-            raise ValueError(f"With channel_axis, array must be 3-D, but it has shape {image.shape}.")
-        image = da.moveaxis(image, channel_axis, -1).rechunk({2: -1})
-    check_image(
-        np.broadcast_to(np.zeros((), image.dtype), image.shape[: 2 if channel_axis is not None else None]), "array"
-    )
-    return image
-
-
 def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None) -> Any:
     """The features, with axes (row of cells, column of cells, feature)."""
-    if image.array.ndim == 3 and image.channel is None and not descriptor.sees_colour:
-        channels = [image._replace(channel=channel) for channel in range(image.array.shape[-1])]
+    if channels := image.channels_for(descriptor):
         return Extractor.join([_describe_member(descriptor, each, mask, cell_size) for each in channels], descriptor)
 
-    n_features, step = _count_features(descriptor, image.array, cell_size), cell_size or image.shape
+    n_features, step = count_features(descriptor, image.array, cell_size), cell_size or image.shape
     if isinstance(descriptor, WholeImage) or (cell_size and descriptor.isolates_cells):
         chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
     elif cell_size:
@@ -196,14 +159,6 @@ def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cel
         return ChunkedImage.surveyed(descriptor, image, mask, None).total(_pool, finish, (1, 1, n_features))
     function = functools.update_wrapper(functools.partial(describe_chunk, cell_size=cell_size), describe_chunk)
     return chunked.mosaics(function, [np.float64], lambda axis, length: length // step[axis], n_features)[0]
-
-
-def _count_features(descriptor: Descriptor, image: Any, cell_size: CellSize | None) -> int:
-    if not isinstance(descriptor, Function):
-        return len(descriptor.feature_names())
-    # Only a call tells a function's length.
-    sample = np.random.default_rng(0).integers(0, 100, (*(cell_size or (128, 128)), *image.shape[2:]))
-    return len(descriptor.apply(sample.astype(image.dtype), None))
 
 
 def _pool(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge) -> Array:

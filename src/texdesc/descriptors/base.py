@@ -17,6 +17,7 @@ from .._engine.fields import Field, Part
 from .._engine.masks import bounding_box, cut_region
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Plan, Survey
+from .._engine.windows import Windows, pool_windows
 from .._shared.labels import as_labels
 from .._shared.types import Array, PathLike
 
@@ -42,6 +43,8 @@ class Descriptor:
         How far from a pixel its fields and surveys look.
     learns : bool
         Whether it must be fitted.
+    pools : bool
+        Whether its features follow from its sums, so that overlapping windows can share their work.
     isolates_cells : bool
         Whether each cell is described as an image of its own, and not pooled from the whole image's fields.
     mirrors_edges : bool
@@ -58,6 +61,7 @@ class Descriptor:
     metric = "chi2"
     revision = 1
     learns = False
+    pools = True
     isolates_cells = False
     mirrors_edges = True
     sees_colour = False
@@ -112,6 +116,10 @@ class Descriptor:
     def repair_colour(self, rgb: Array) -> Array:
         """Prepare a colour file's pixels, before they are made grey."""
         return rgb
+
+    def slide(self, blocks: list[Block], windows: Windows, cells: Box, out: Array) -> None:
+        """Write the features of a rectangle of windows to a zeroed `out`. The blocks hold all of their pixels."""
+        pool_windows(self.plan, blocks, windows, cells, out)
 
     # What every descriptor then has
 

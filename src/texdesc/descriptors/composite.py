@@ -23,6 +23,7 @@ class WholeImage(Descriptor):
     """A descriptor that takes an image in one piece, and pools no fields."""
 
     isolates_cells = True
+    pools = False
 
     def apply(self, image: Array, mask: Array | None) -> Array:
         raise NotImplementedError
@@ -41,8 +42,9 @@ class Function(WholeImage):
     Parameters
     ----------
     function : callable
-        It gets a copy of the image, with the channels last if there are any. Where there is a mask, a function that
-        takes a second argument gets that too. Any other gets the region's bounding box, mirrored outside the region.
+        It gets a copy of the image, with the channels last if there are any. Where there is a mask, a function whose
+        second argument is required, or None by default, gets that too. Any other gets the region's bounding box,
+        mirrored outside the region.
     metric : {"auto", "chi2", "hellinger", "euclidean", "seuclidean"}, optional
         ``"auto"`` is χ² if no feature is negative, and otherwise ``"seuclidean"``.
     """
@@ -60,10 +62,12 @@ class Function(WholeImage):
     @functools.cached_property
     def _takes_mask(self) -> bool:
         try:
-            inspect.signature(self.function).bind(None, None)
+            signature = inspect.signature(self.function)
+            *_, second = (signature.parameters[name] for name in signature.bind(None, None).arguments)
         except (TypeError, ValueError):
             return False
-        return True
+        # A second argument with a default of its own means something else, and so does the axis of np.mean.
+        return second.name != "axis" and (second.default is None or second.default is second.empty)
 
     def apply(self, image: Array, mask: Array | None) -> Array:
         arguments = [image]

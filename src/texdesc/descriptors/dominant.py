@@ -144,8 +144,12 @@ class DLBP(_Dominant):
     default_radii = (1.0, 2.0, 3.0)
 
     @property
+    def pools(self) -> bool:  # type: ignore[override]
+        return self.by_pattern  # Ranks do not add up.
+
+    @property
     def isolates_cells(self) -> bool:  # type: ignore[override]
-        return not self.by_pattern  # Ranks do not add up.
+        return not self.pools
 
     def check(self) -> None:
         check_number(self.share, "share", 0, 1)

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from .._engine.blocks import Block
-from .._engine.boxes import Box
+from .._engine.boxes import Box, plain, split
 from .._engine.fields import Codes, Part
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Survey
+from .._engine.threads import run_all
+from .._engine.windows import Windows
 from .._kernels import cooccurrence
 from .._shared.types import Array
 from .._shared.validation import MAX_RADIUS, check_integer, check_number
 from .base import Descriptor
 
 MAX_LEVELS = 256
+_WINDOWS_A_BAND, _NANOSECONDS_A_WINDOW = 4096, 3000
 _DIRECTIONS = {"east": (0, 1), "southeast": (1, 1), "south": (1, 0), "southwest": (1, -1)}
 
 
@@ -84,12 +87,13 @@ class GLCM(Descriptor):
     def parts_given(self, known: dict[str, Any]) -> list[Part] | None:
         return None if self.bin_width is None else self.parts(int(self._count_levels(known).max()))
 
+    def _quantised(self, pixels: Array, known: dict[str, Any]) -> Array:
+        levels = np.empty(pixels.shape, np.uint8)
+        cooccurrence.quantise(pixels, *known["range"], self._count_levels(known), self.bin_width or 0.0, levels)
+        return levels
+
     def fields(self, block: Block) -> Iterator[Codes]:
-        low, high = block.known["range"]
-        n_levels, padded = self._count_levels(block.known), block.padded(self.halo)
-        cooccurrence.quantise(
-            padded, low, high, n_levels, self.bin_width or 0.0, levels := np.empty(padded.shape, np.uint8)
-        )
+        levels = self._quantised(block.padded(self.halo), block.known)
         own = Box(self.halo, self.halo, *block.box[2:])
         first, mask = own.crop(levels), block.padded_mask(self.halo)
         for part in self.plan.layout.parts:
@@ -103,6 +107,29 @@ class GLCM(Descriptor):
         features = np.zeros((*counts.shape[:2], len(cooccurrence.FEATURES)))
         cooccurrence.haralick(counts, self._count_levels(known), features)
         return features.reshape(*sums.shape[:-1], -1)
+
+    def slide(self, blocks: list[Block], windows: Windows, cells: Box, out: Array) -> None:
+        """With small steps, few pairs enter and leave a window, and following those beats adding up matrices."""
+        source, n_levels = blocks[0].source, int(self._count_levels(blocks[0].known)[0])
+        if windows.side * windows.step > n_levels**2:
+            return super().slide(blocks, windows, cells, out)
+        levels = self._quantised(plain(source.pixels), source.known)[0].astype(np.int16)
+        if source.mask is not None:
+            levels[source.mask[0] == 0] = -1
+        offsets = np.array([part.offset for part in self.plan.layout.parts])
+        most_pairs = len(offsets) * math.prod(min(windows.side, side) for side in levels.shape)
+
+        def slide_band(band: Box) -> None:
+            tallies = cooccurrence.Tallies.empty(1 if self.merge else len(offsets), n_levels, most_pairs)
+            corner, features = (
+                windows.pixels_of(band).relative_to(source.area)[:2],
+                np.zeros((*band[2:], out.shape[-1])),
+            )
+            cooccurrence.slide_haralick(levels, corner, *windows, offsets, tallies, features)
+            out[band.relative_to(cells).slices] = features
+
+        bands = split(cells, (_WINDOWS_A_BAND // cells.width + 1, cells.width))
+        run_all(slide_band, bands, _NANOSECONDS_A_WINDOW * cells.height * cells.width)
 
     def feature_names(self) -> list[str]:
         return [f"glcm_{feature}" for feature in cooccurrence.FEATURES]

@@ -120,6 +120,11 @@ class Extractor:
         joined = np.concatenate(grids, axis=-1)
         return joined / len(grids) if descriptor.metric == "chi2" else joined
 
+    def share_of(self, member: Descriptor, n_channels: int) -> float:
+        """What `join` multiplies one channel's features of a member by, in all."""
+        of_channel = 1 / n_channels if member.metric == "chi2" else 1
+        return of_channel / (len(self.members) if self.descriptor.metric == "chi2" else 1)
+
     def _of_member(self, member: Descriptor, images: Array, masks: Masks) -> Array:
         member.check_fitted()
         if images.ndim == 4 and not member.sees_colour:

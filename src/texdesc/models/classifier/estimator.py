@@ -55,13 +55,13 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
 
     Examples
     --------
-    >>> from skimage.data import brick, grass, gravel
+    >>> from skimage.data import brick, grass, text
     >>> from texdesc.noise import salt_and_pepper
     >>> tiles = [load()[:128, x : x + 128] for load in (brick, grass) for x in (0, 128, 256, 384)]
     >>> model = TextureClassifier().fit(tiles, ["brick"] * 4 + ["grass"] * 4)
     >>> model.predict([salt_and_pepper(grass()[-128:, :128], 0.7, rng=0)]).tolist()
     ['grass']
-    >>> model.is_known([brick()[128:256, 128:256], gravel()[:128, :128]]).tolist()
+    >>> model.is_known([brick()[128:256, 128:256], text()]).tolist()
     [True, False]
     """
 

@@ -14,6 +14,7 @@ from .discriminant import Discriminant
 
 _SHARE_KNOWN = 0.95  # Of held-out images.
 _MOST_HELD_OUT = 2000
+_IMAGES_OF_PRIOR = 2  # What all classes together weigh in one class's threshold.
 _SHARPNESSES = (0.1, 100)
 _SUPPOSED_MISTAKES = 0.25  # Among the held-out images, so that a faultless few do not make it certain.
 # With one image a class, nothing can be held out, and these stand in.
@@ -48,13 +49,12 @@ class Verdicts(NamedTuple):
 class Expert(NamedTuple):
     discriminant: Discriminant
     sharpness: float  # A class's probability falls as this power of its squared distance.
-    threshold: float  # The greatest strangeness of a known image.
+    thresholds: Array  # For each class, the greatest strangeness of a member.
 
     def judge(self, rows: Array) -> Verdicts:
         distances = self.discriminant.squared_distances(rows)
-        return Verdicts(
-            -self.sharpness * np.log(distances), self.discriminant.strangeness(rows, distances) - self.threshold
-        )
+        log_novelty = self.discriminant.strangeness(rows, distances) - self.thresholds[distances.argmin(axis=1)]
+        return Verdicts(-self.sharpness * np.log(distances), log_novelty)
 
 
 class HeldOut(NamedTuple):
@@ -74,10 +74,9 @@ def train_expert(
     nothing = HeldOut(np.empty(0, np.intp), np.empty((0, classes.max() + 1)), np.empty(0))
     held_out = HeldOut(*map(np.concatenate, zip(nothing, *_hold_out(lesson, test, classes, folds), strict=True)))
     if not len(held_out.images):
-        return Expert(discriminant, _USUAL_SHARPNESS, _guess_threshold(discriminant, test, classes)), held_out
-    rank = min(math.ceil(_SHARE_KNOWN * (len(held_out.images) + 1)), len(held_out.images))
-    threshold = float(np.sort(held_out.strangeness)[rank - 1])
-    return Expert(discriminant, _fit_sharpness(held_out.log_distances, classes[held_out.images]), threshold), held_out
+        return Expert(discriminant, _USUAL_SHARPNESS, _guess_thresholds(discriminant, test, classes)), held_out
+    sharpness = _fit_sharpness(held_out.log_distances, classes[held_out.images])
+    return Expert(discriminant, sharpness, _fit_thresholds(held_out)), held_out
 
 
 def _hold_out(lesson: Rows, test: Rows, classes: Array, folds: Array) -> Iterator[HeldOut]:
@@ -110,10 +109,23 @@ def _fit_sharpness(log_distances: Array, truth: Array) -> float:
     return float(minimize_scalar(surprise, bounds=_SHARPNESSES).x)
 
 
-def _guess_threshold(discriminant: Discriminant, test: Rows, classes: Array) -> float:
+def _fit_thresholds(held_out: HeldOut) -> Array:
+    """Each class's usual strangeness, drawn towards that of all, plus one margin that lets most images in."""
+    nearest, n_classes = held_out.log_distances.argmin(axis=1), held_out.log_distances.shape[1]
+    overall = held_out.strangeness.mean()
+    excess = held_out.strangeness - overall
+    totals, counts = np.bincount(nearest, excess, n_classes), np.bincount(nearest, minlength=n_classes)
+    # Each image is measured against the others of its class.
+    surprises = excess - (totals[nearest] - excess) / (counts[nearest] - 1 + _IMAGES_OF_PRIOR)
+    rank = min(math.ceil(_SHARE_KNOWN * (len(surprises) + 1)), len(surprises))
+    return overall + totals / (counts + _IMAGES_OF_PRIOR) + np.sort(surprises)[rank - 1]
+
+
+def _guess_thresholds(discriminant: Discriminant, test: Rows, classes: Array) -> Array:
     distances = discriminant.squared_distances(test.vectors)
     distances[np.arange(len(distances)), classes[test.images]] = np.inf
-    return float(np.median(discriminant.strangeness(test.vectors, distances))) + math.log(_USUAL_REACH)
+    to_others = np.median(discriminant.strangeness(test.vectors, distances))
+    return np.full(classes.max() + 1, to_others + math.log(_USUAL_REACH))
 
 
 class Panel(NamedTuple):
@@ -159,7 +171,9 @@ class Panel(NamedTuple):
         """Raise an error unless the parts of a loaded panel fit each other."""
         row = np.zeros((1, len(self.experts[0].discriminant.axes)), np.float32)
         answers = [self.weights(row), *(each for expert in self.experts for each in expert.judge(row))]
-        has_classes = all(len(expert.discriminant.first_examples) == n_classes for expert in self.experts)
+        has_classes = all(
+            len(expert.discriminant.first_examples) == len(expert.thresholds) == n_classes for expert in self.experts
+        )
         if row.size > n_features or not has_classes or not all(np.isfinite(each).all() for each in answers):
             raise ValueError("its parts do not fit each other")
 
@@ -167,8 +181,10 @@ class Panel(NamedTuple):
         arrays: dict[str, Any] = {"owners": self.owners}
         if self.router is not None:
             arrays |= with_prefix("router", self.router._asdict())
-        for i, (discriminant, *calibration) in enumerate(self.experts):
-            arrays |= with_prefix(f"expert{i}", discriminant._asdict() | {"calibration": calibration})
+        for i, (discriminant, sharpness, thresholds) in enumerate(self.experts):
+            arrays |= with_prefix(
+                f"expert{i}", discriminant._asdict() | {"sharpness": sharpness, "thresholds": thresholds}
+            )
         return arrays
 
     @classmethod
@@ -176,7 +192,7 @@ class Panel(NamedTuple):
         experts = []
         for i in np.unique(arrays["owners"]):
             own = under_prefix(f"expert{i}", arrays)
-            sharpness, threshold = own.pop("calibration").tolist()
-            experts.append(Expert(Discriminant(**own), sharpness, threshold))
+            sharpness, thresholds = float(own.pop("sharpness")), own.pop("thresholds")
+            experts.append(Expert(Discriminant(**own), sharpness, thresholds))
         router = Discriminant(**under_prefix("router", arrays)) if len(experts) > 1 else None
         return cls(experts, router, arrays["owners"])

@@ -1,0 +1,82 @@
+"""Dense features of Dask arrays."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from .._engine.boxes import Box
+from .._engine.windows import Windows
+from .._shared.types import Array
+from ..descriptors import Descriptor
+from ..features.dense import apply_to_windows, check_windows
+from ..features.extractor import Extractor, make_extractor
+from .arrays import as_image, as_mask, count_features
+from .chunks import Chunk, ChunkedImage, Knowledge, View
+
+_VALUES_A_CHUNK = 2**25
+
+
+def dense_features(
+    array: Any,
+    descriptor: Any = "robust",
+    *,
+    window: int = 32,
+    step: int = 8,
+    mask: Any = None,
+    channel_axis: int | None = None,
+    **params: Any,
+) -> Any:
+    """Describe overlapping windows lazily, as `texdesc.dense_features` does, with no limit on the result.
+
+    The result is the same, up to rounding. Only ``"robust"`` can differ more, where it repairs or denoises.
+
+    Parameters
+    ----------
+    array, mask : dask.array.Array or array_like
+    descriptor, window, step, channel_axis, **params : optional
+        As in `texdesc.dense_features`.
+
+    Returns
+    -------
+    features : (rows, columns, n_features) dask.array.Array of float32
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> dense_features(da.zeros((30_000, 30_000), dtype=np.uint8, chunks=3000), "lbp").shape
+    (3750, 3750, 256)
+    """
+    extractor = make_extractor(descriptor, params, None, channel_axis)
+    extractor.descriptor.check_fitted()
+    image = as_image(array, extractor.channel_axis)
+    box, windows = Box(0, 0, *image.shape[:2]), check_windows(window, step, image.shape)
+    views = View(image, box), None if mask is None else View(as_mask(mask, image.shape[:2]), box)
+    return extractor.join([_of_member(member, *views, windows) for member in extractor.members], extractor.descriptor)
+
+
+def _of_member(descriptor: Descriptor, image: View, mask: View | None, windows: Windows) -> Any:
+    if channels := image.channels_for(descriptor):
+        return Extractor.join([_of_member(descriptor, each, mask, windows) for each in channels], descriptor)
+    n_features, step = count_features(descriptor, image.array, (windows.side, windows.side)), windows.step
+    reach, largest = windows.side // 2 + step, step * math.isqrt(_VALUES_A_CHUNK // n_features)
+    if not descriptor.pools:
+        chunked = ChunkedImage(descriptor, image, mask, (step, step), reach, largest=largest)
+    else:
+        chunked = ChunkedImage.surveyed(descriptor, image, mask, (step, step), reach, largest)
+    function = functools.partial(_slide, windows=windows, reach=reach, n_features=n_features)
+    functools.update_wrapper(function, _slide)
+    return chunked.mosaics(function, [np.float32], lambda _axis, length: math.ceil(length / step), n_features)[0]
+
+
+def _slide(
+    chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, windows: Windows, reach: int, n_features: int
+) -> list[Array]:
+    cells = Box(chunk.box.top // windows.step, chunk.box.left // windows.step, *windows.grid_shape(chunk.box[2:]))
+    features = np.zeros((*cells[2:], n_features), np.float32)
+    if not chunk.descriptor.pools:
+        apply_to_windows(chunk.descriptor, pixels, mask, chunk.area, windows, cells, features)
+    else:
+        chunk.descriptor.slide(chunk.blocks(pixels, mask, knowledge, reach), windows, cells, features)
+    return [features]
