@@ -33,6 +33,7 @@ from .matching.search import retrieve as retrieve
 from .models.classifier import TextureClassifier as TextureClassifier
 from .models.gallery import Gallery as Gallery
 from .models.loading import load_model as load_model
+from .models.segmentation import segment as segment
 from .restoration.restore import restore as restore
 
 __version__: str

@@ -27,10 +27,11 @@ def convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) 
     planes.convolve(start, stop, plane, taps, out, np.empty(plane.shape[2] + 2 * planes.WIDTH, np.float32))
 
 
-def smooth(patch: Array, sigma: float) -> Array:
-    """A small float32 image whose rows are whole vectors, blurred."""
-    out = np.empty_like(patch)
-    convolve_rows(0, len(patch), patch[None], gaussian_taps(sigma), out[None])
+def smooth(values: Array, sigma: float) -> Array:
+    """A C-contiguous float32 image or stack, at least 16 wide, blurred with a σ of at most 5."""
+    out = np.empty_like(values)
+    stack, out_stack = (values[None], out[None]) if values.ndim == 2 else (values, out)
+    convolve_rows(0, values.shape[-2], stack, gaussian_taps(sigma), out_stack)
     return out
 
 

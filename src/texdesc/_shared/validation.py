@@ -102,6 +102,16 @@ def check_mask(mask: ArrayLike, shape: tuple[int, ...], name: str = "mask", *, m
     return selected
 
 
+def check_labels(labels: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    """An image of labels, where 0 stands for none."""
+    array = check_shape(labels, shape, name)
+    if array.dtype.kind == "f":
+        raise TypeError(f"{name} must hold integers, not {array.dtype}. Use {name}.astype(int).")
+    if array.min() < 0:
+        raise ValueError(f"{name} must not be negative. Use 0 for the background.")
+    return array.astype(np.uint8) if array.dtype == bool else array
+
+
 def check_number(value: Any, name: str, low: float, high: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, float | int | np.integer | np.floating):
         raise TypeError(f"{name} must be a number, not {value!r}.")

@@ -10,7 +10,7 @@ from .._engine import threads
 from .._engine.boxes import Box
 from .._engine.masks import cut_regions, find_regions
 from .._shared.types import Array
-from .._shared.validation import check_shape
+from .._shared.validation import check_labels
 from ..descriptors import Descriptor
 from ..io.sources import blaming
 from .extractor import STACK_PIXELS, Extractor, as_sources, make_extractor, stacked
@@ -57,11 +57,7 @@ def describe_regions(
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
     pixels = extractor.pixels_of(as_picture(image, None, channel_axis))
-    label_map = check_shape(label_image, pixels.shape[:2], "label_image")
-    if label_map.dtype.kind == "f":
-        raise TypeError(f"label_image must hold integers, not {label_map.dtype}. Use label_image.astype(int).")
-    if label_map.min() < 0:
-        raise ValueError("label_image must not be negative. Use 0 for the background.")
+    label_map = check_labels(label_image, pixels.shape[:2], "label_image")
     labels, numbers, regions = find_regions(label_map)
     if not len(labels):
         n_channels = 1 if channel_axis is None else pixels.shape[-1]

@@ -1,15 +1,13 @@
-"""The energies of a bank of log-Gabor filters (Field, JOSA A 4, 1987), on a grid of small cells."""
+"""The energies of a bank of log-Gabor filters (Field, JOSA A 4, 1987), in each cell."""
 
 import functools
-import math
 
 import numpy as np
 from scipy import fft
 
 from .._shared.types import Array
+from .cells import CELL, cell_means
 
-#: The side of the cells that segmentation and defect detection work on.
-CELL = 4
 #: The frequency of each scale in cycles a pixel, and the stride at which its narrow band can be sampled.
 SCALES = ((0.32, 2), (0.16, 4), (0.08, 4), (0.04, 4))
 _LOG_WIDTH = 0.4  # The standard deviation of a filter, in the logarithm of the frequency.
@@ -43,15 +41,3 @@ def energies(patch: Array, n_angles: int) -> Array:
         responses = fft.ifft2(band, overwrite_x=True)
         parts.append(cell_means(np.square(responses.real) + np.square(responses.imag), CELL // stride))
     return np.concatenate(parts)
-
-
-def cell_means(planes: Array, side: int = CELL) -> Array:
-    """The mean of each square of the last two axes, which must hold whole ones."""
-    if side == 1:
-        return planes
-    rows = sum((planes[..., k::side, :] for k in range(1, side)), planes[..., ::side, :])
-    return sum((rows[..., k::side] for k in range(1, side)), rows[..., ::side]) / np.float32(side * side)
-
-
-def count_cells(shape: tuple[int, ...]) -> tuple[int, int]:
-    return math.ceil(shape[0] / CELL), math.ceil(shape[1] / CELL)

@@ -1,0 +1,60 @@
+"""The grid of small cells on which segmentation and defect detection work."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._engine.boxes import Box, even_shape, split
+from .._engine.threads import run_all
+from .._shared.types import Array
+
+CELL = 4
+HALO = 32
+
+_TILE_SHAPE = (448, 448)
+_SIZE_STEP = 32  # Patches come in few sizes, which suit the FFT and let filters be reused.
+_NANOSECONDS_A_PIXEL = 80
+
+
+def count_cells(shape: tuple[int, ...]) -> tuple[int, int]:
+    return math.ceil(shape[0] / CELL), math.ceil(shape[1] / CELL)
+
+
+def cell_means(planes: Array, side: int = CELL) -> Array:
+    """The mean of each square of the last two axes, which must hold whole ones."""
+    if side == 1:
+        return planes
+    rows = sum((planes[..., k::side, :] for k in range(1, side)), planes[..., ::side, :])
+    return sum((rows[..., k::side] for k in range(1, side)), rows[..., ::side]) / np.float32(side * side)
+
+
+def map_tiles(function: Callable[[Box], Array], shape: tuple[int, ...], out: Array) -> Array:
+    """Fill `out`, whose last axes are the cells of an image, from `function` of overlapping patches of pixels.
+
+    A patch overhangs the image's edge by its halo. The function gives values for all of its cells.
+    """
+
+    def fill(tile: Box) -> None:
+        cells = Box(tile.top // CELL, tile.left // CELL, *count_cells(tile[2:]))
+        values = function(tile.rounded_up(_SIZE_STEP, _SIZE_STEP).grown(HALO))
+        out[..., *cells.slices] = values[..., *Box(HALO // CELL, HALO // CELL, *cells[2:]).slices]
+
+    tiles = split(Box(0, 0, *shape[:2]), even_shape(shape[:2], _TILE_SHAPE, _SIZE_STEP))
+    run_all(fill, tiles, _NANOSECONDS_A_PIXEL * shape[0] * shape[1])
+    return out
+
+
+def to_pixels(cells: Array, rows: slice, width: int, side: int = CELL) -> Array:
+    """Some rows of an image, interpolated linearly between the centres of its cells, which are the last two axes."""
+
+    def interpolate(values: Array, pixels: Array, axis: int) -> Array:
+        positions = ((pixels + 0.5) / side - 0.5).clip(0, values.shape[axis] - 1)
+        before = positions.astype(np.intp)
+        shares = (positions - before).astype(np.float32).reshape(-1, *[1] * (-1 - axis))
+        first = values.take(before, axis)
+        return first + (values.take(before + 1, axis, mode="clip") - first) * shares
+
+    first_row = max(rows.start // side - 1, 0)
+    wide = interpolate(cells[..., first_row : rows.stop // side + 2, :], np.arange(width), -1)
+    return interpolate(wide, np.arange(rows.start, rows.stop) - first_row * side, -2)

@@ -1,0 +1,134 @@
+"""Segmentation as users call it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._engine import threads
+from ..._engine.boxes import round_up
+from ..._shared.types import Array
+from ..._shared.validation import check_image, check_integer, check_labels
+from ...features.single import as_picture
+from ..cells import CELL, to_pixels
+from ..samples import as_sample
+from .features import measure
+from .grid import Grid
+from .merging import find_regions
+from .partition import Partition, Seeds
+
+MAX_REGIONS = 64
+MAX_PIXELS = 2**27
+_LEAST_SIDE = 16 * CELL  # The filters need this much.
+_MOST_SEEDS_A_MARKER = 500  # Among the samples.
+_ROWS_AT_ONCE = 64
+
+
+def segment(
+    image: ArrayLike,
+    n_regions: int | None = None,
+    *,
+    markers: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    workers: int | None = None,
+) -> Array:
+    """Divide an image into regions of one texture each. See :doc:`/segment`.
+
+    The image is first repaired as by `restore`. Patches of one texture get the same label, even if they do not touch.
+    The result depends on nothing but the arguments.
+
+    Parameters
+    ----------
+    image : (M, N) array_like
+        A grey image of at most 2²⁷ pixels, or a 3-D one with `channel_axis`.
+    n_regions : int, optional
+        The number of textures, up to 64. Without it or `markers`, there are as many as are clearly distinct.
+    markers : (M, N) array_like of int, optional
+        Scribbles: the label of each marked pixel, and 0 elsewhere. One label may cover several textures.
+    mask : (M, N) array_like, optional
+        Segment only where this is not zero. Values outside it have no effect, and may be NaN.
+    channel_axis : int, optional
+        The axis of the channels. Colour then counts too.
+    workers : int, optional
+        The most threads to use. By default, one for each core.
+
+    Returns
+    -------
+    labels : (M, N) ndarray of int
+        Those of `markers`, or else from 1 for the largest region. Outside the mask they are 0.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> labels = segment(np.hstack([brick()[:200, :200], grass()[:200, :100]]), 2)
+    >>> labels[100, [100, 250]].tolist()
+    [1, 2]
+    """
+    picture = as_picture(image, mask, channel_axis)
+    pixels = picture.pixels if picture.is_decoded or channel_axis is not None else check_image(picture.pixels)
+    height, width = shape = pixels.shape[:2]
+    if height * width > MAX_PIXELS:
+        raise ValueError(f"image is {height}×{width}, and the limit is {MAX_PIXELS:,} pixels. Segment it in parts.")
+    inside = np.ones(shape, bool) if picture.mask is None else picture.mask
+    count = None if n_regions is None else check_integer(n_regions, "n_regions", 1, MAX_REGIONS)
+    marks = None if markers is None else check_labels(markers, shape, "markers") * inside
+    names = None if marks is None else _check_markers(marks, count)
+
+    with threads.limit(workers), threads.serial_blas():
+        features = measure(_in_whole_cells(as_sample(pixels, picture.mask).repaired().pixels, "symmetric"))
+        cells_inside = _cells_of(_in_whole_cells(inside, "constant")).max(axis=(1, 3))
+        if count is not None and count > np.count_nonzero(cells_inside):
+            raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
+        seeds = _find_seeds(marks, names)
+        grid = Grid(features, cells_inside, _some_of_each(seeds))
+        partition = find_regions(grid, count if marks is None else None, seeds)
+        regions = _at_pixels(partition, shape)
+
+    if marks is None or names is None:
+        ranks = np.argsort(np.argsort(-np.bincount(regions[inside], minlength=len(partition)), kind="stable"))
+        return (ranks.astype(np.int32) + 1)[regions] * inside
+    return np.where(marks > 0, marks, names[partition.owners - 1][regions] * inside)
+
+
+def _check_markers(marks: Array, count: int | None) -> Array:
+    names = np.unique(marks[marks > 0])
+    if not 1 <= len(names) <= MAX_REGIONS:
+        raise ValueError(f"markers must hold from 1 to {MAX_REGIONS} labels within the mask, not {len(names)}.")
+    if count not in (None, len(names)):
+        raise ValueError(f"n_regions is {count}, but markers has {len(names)} labels. Give only one of them.")
+    return names
+
+
+def _in_whole_cells(image: Array, mode: Any) -> Array:
+    widths = [(0, max(round_up(side, CELL), _LEAST_SIDE) - side) for side in image.shape[:2]]
+    return np.pad(image, widths + [(0, 0)] * (image.ndim - 2), mode) if np.any(widths) else image
+
+
+def _cells_of(image: Array) -> Array:
+    return image.reshape(len(image) // CELL, CELL, -1, CELL)
+
+
+def _find_seeds(marks: Array | None, names: Array | None) -> Seeds:
+    if marks is None or names is None:
+        return Seeds(np.empty(0, np.intp), np.empty(0, np.intp))
+    greatest = _cells_of(_in_whole_cells(marks, "constant")).max(axis=(1, 3))
+    cells = np.flatnonzero(greatest)
+    return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
+
+
+def _some_of_each(seeds: Seeds) -> Array:
+    own_cells = (seeds.cells[seeds.owners == owner] for owner in np.unique(seeds.owners))
+    return np.concatenate([seeds.cells[:0], *(each[:: len(each) // _MOST_SEEDS_A_MARKER + 1] for each in own_cells)])
+
+
+def _at_pixels(partition: Partition, shape: tuple[int, ...]) -> Array:
+    scores = partition.indicators() if partition.scores is None else partition.scores
+    regions = np.empty(shape, np.int16)
+
+    def fill(start: int) -> None:
+        rows = slice(start, min(start + _ROWS_AT_ONCE, shape[0]))
+        regions[rows] = to_pixels(scores, rows, shape[1]).argmax(axis=0)
+
+    threads.run_all(fill, range(0, shape[0], _ROWS_AT_ONCE), 5 * len(scores) * regions.size)
+    return regions

@@ -1,0 +1,88 @@
+"""From too many regions to the right ones."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..._shared.types import Array
+from .grid import Grid
+from .partition import Partition, Seeds, first_regions
+
+_FIRST_COUNT, _FIRST_FOR_EACH_REGION = 32, 2
+_SHARE_AT_ONCE = 0.25  # Of the merges that are still to come.
+_FINAL_ROUNDS = 3
+# Where the number is not given, a merge that costs less than the first is always made, and one beyond the second never.
+_DOUBTFUL_COSTS = (15_000, 80_000)
+
+_LEAST_SHARE_OF_A_MARKER = 0.15  # A smaller part of it in another region is taken for a stray.
+_SEED_SIDE = 5  # In cells.
+
+
+def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
+    """`count` regions, or those of the seeds' owners if there are any, or else as many as are distinct."""
+    least = count or int(seeds.owners.max(initial=1))
+    regions = first_regions(grid, max(_FIRST_COUNT, _FIRST_FOR_EACH_REGION * least))
+    no_seeds = Seeds(seeds.cells[:0], seeds.owners[:0])
+    partition = _refined(Partition(grid, no_seeds, regions, np.zeros(regions.max() + 1, np.intp)), least)
+    if len(seeds.cells):
+        partition = _refined(_seeded(partition, seeds), least)
+    if count is None and not len(seeds.cells):
+        partition = _before_the_leap(partition)
+    else:
+        while len(partition) > least and not partition.owners.all():
+            partition = _merged(partition, partition.merging_costs(), least)
+    for _ in range(_FINAL_ROUNDS):
+        partition = _refined(partition, least)
+    return partition
+
+
+def _refined(partition: Partition, least: int) -> Partition:
+    """Refinement can absorb a region, and is skipped if that would leave too few."""
+    refined = partition.refined()
+    return refined if len(refined) >= least else partition
+
+
+def _seeded(partition: Partition, seeds: Seeds) -> Partition:
+    """With a small new region around each marker, or one for each texture that it crosses."""
+    crossed = partition.regions.take(seeds.cells).clip(0)
+    counts = np.zeros((seeds.owners.max() + 1, len(partition)), np.intp)
+    np.add.at(counts, (seeds.owners, crossed), 1)
+    is_stray = counts[seeds.owners, crossed] < _LEAST_SHARE_OF_A_MARKER * counts.sum(axis=1)[seeds.owners]
+    crossed = np.where(is_stray, counts.argmax(axis=1)[seeds.owners], crossed)
+    keys, numbers = np.unique(seeds.owners * len(partition) + crossed, return_inverse=True)
+
+    planted = np.zeros_like(partition.regions)
+    planted.flat[seeds.cells] = len(partition) + numbers
+    grown = np.where(planted > 0, planted, ndimage.maximum_filter(planted, _SEED_SIDE))
+    regions = np.where((grown > 0) & partition.grid.inside, grown, partition.regions)
+    return Partition(partition.grid, seeds, regions, np.append(partition.owners, keys // len(partition)))
+
+
+def _merged(partition: Partition, costs: Array, least: int) -> Partition:
+    """After a few of the cheapest merges. Regions of different owners stay apart."""
+    owners = partition.owners
+    costs[(np.outer(owners, owners) > 0) & (owners[:, None] != owners)] = np.inf
+    n_left = int(np.count_nonzero(owners == 0)) if owners.any() else len(partition) - least
+    return _refined(partition.merged(_cheapest_pairs(costs, max(int(_SHARE_AT_ONCE * n_left), 1))), least)
+
+
+def _before_the_leap(partition: Partition) -> Partition:
+    """Merge on, and go back to where the cost of the next merge exceeded all before it by the most."""
+    cheap, dear = _DOUBTFUL_COSTS
+    best, greatest_leap, dearest = partition, 0.0, cheap / 2
+    while True:
+        cost = min(float((costs := partition.merging_costs()).min()), dear)
+        if cost > cheap and cost / dearest > greatest_leap:
+            best, greatest_leap = partition, cost / dearest
+        if cost == dear:
+            return best
+        partition, dearest = _merged(partition, costs, 1), max(dearest, cost)
+
+
+def _cheapest_pairs(costs: Array, count: int) -> list[tuple[int, int]]:
+    """Of so many of the cheapest pairs, those that share no region with a cheaper one."""
+    pairs: list[tuple[int, int]] = []
+    for index in np.argsort(costs, axis=None, kind="stable")[:count].tolist():
+        pair = divmod(index, len(costs))
+        if np.isfinite(costs[pair]) and not any(set(pair) & set(other) for other in pairs):
+            pairs.append(pair)
+    return pairs
