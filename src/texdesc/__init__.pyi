@@ -31,6 +31,7 @@ from .matching.search import knn_classify as knn_classify
 from .matching.search import precision_recall as precision_recall
 from .matching.search import retrieve as retrieve
 from .models.classifier import TextureClassifier as TextureClassifier
+from .models.defects import DefectDetector as DefectDetector
 from .models.gallery import Gallery as Gallery
 from .models.loading import load_model as load_model
 from .models.segmentation import segment as segment

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .._engine.boxes import Box, even_shape, split
+from .._engine.boxes import Box, even_shape, round_up, split
 from .._engine.threads import run_all
 from .._shared.types import Array
 
 CELL = 4
 HALO = 32
 
+_LEAST_SIDE = 16 * CELL  # Smoothing the cells needs this much.
 _TILE_SHAPE = (448, 448)
 _SIZE_STEP = 32  # Patches come in few sizes, which suit the FFT and let filters be reused.
 _NANOSECONDS_A_PIXEL = 80
@@ -19,6 +21,12 @@ _NANOSECONDS_A_PIXEL = 80
 
 def count_cells(shape: tuple[int, ...]) -> tuple[int, int]:
     return math.ceil(shape[0] / CELL), math.ceil(shape[1] / CELL)
+
+
+def in_whole_cells(image: Array, mode: Any, side: int = CELL) -> Array:
+    """The image, continued downwards and to the right as `np.pad` does, to whole cells and enough of them."""
+    widths = [(0, max(round_up(length, side), _LEAST_SIDE) - length) for length in image.shape[:2]]
+    return np.pad(image, widths + [(0, 0)] * (image.ndim - 2), mode) if np.any(widths) else image
 
 
 def cell_means(planes: Array, side: int = CELL) -> Array:

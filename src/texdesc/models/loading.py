@@ -32,6 +32,7 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
         "descriptor": storage.from_arrays,
         "gallery": Gallery.from_arrays,
         "classifier": _classifier,
+        "detector": _detector,
     }
     model = read_archive(
         path,
@@ -49,3 +50,9 @@ def _classifier(stored: dict[str, Array], functions: Sequence[Callable[..., Any]
     from .classifier import TextureClassifier  # scikit-learn is slow to import, and a gallery does not need it.
 
     return TextureClassifier._from_arrays(stored, functions)
+
+
+def _detector(stored: dict[str, Array], functions: Sequence[Callable[..., Any]]) -> Any:
+    from .defects import DefectDetector
+
+    return DefectDetector._from_arrays(stored)

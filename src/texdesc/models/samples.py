@@ -1,6 +1,7 @@
 """Images as the trained models take them: arrays or files, grey or with the channels last."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, NamedTuple, TypeVar
@@ -44,6 +45,11 @@ class Sample(NamedTuple):
     def mirrored(self) -> "Sample":
         """With the region's own mirror image outside its mask."""
         return self if self.mask is None else Sample(mirror_outside(self.pixels, self.mask), self.mask)
+
+
+def digest_of(sample: Sample) -> str:
+    """What identical images share."""
+    return hashlib.sha256(np.ascontiguousarray(sample.pixels).view(np.uint8).data).hexdigest()
 
 
 def repair_all(samples: dict[int, Sample]) -> dict[int, Sample]:

@@ -1,6 +1,5 @@
 """Reading a training set, describing it and its copies, and dividing it into folds."""
 
-import hashlib
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from ..._shared.types import Array
 from ...evaluation.splits import join_copies
 from ...features.batches import Chunk, chunks_of, map_chunks
 from ...io.sources import source_name
-from ..samples import Sample, map_samples, read_sample, repair_all
+from ..samples import Sample, digest_of, map_samples, read_sample, repair_all
 from .copies import Recipe, make_copy
 from .experts import Rows
 from .vectors import Describer
@@ -37,10 +36,9 @@ def summarise(
 
     def summarise_some(samples: dict[int, Sample], _name: Any) -> tuple[dict[int, Summary], dict[int, Exception]]:
         summaries = {}
-        for position, (pixels, _) in samples.items():
-            digest = hashlib.sha256(np.ascontiguousarray(pixels).view(np.uint8).data).hexdigest()
-            given = getattr(items[position][0], "shape", ())
-            summaries[position] = Summary(digest, pixels.ndim == 3 or given[2:] > (1,), pixels.ndim == 3)
+        for position, sample in samples.items():
+            has_colour, given_shape = sample.pixels.ndim == 3, getattr(items[position][0], "shape", ())
+            summaries[position] = Summary(digest_of(sample), has_colour or given_shape[2:] > (1,), has_colour)
         return summaries, {}
 
     parts, errors, _ = map_samples(summarise_some, *zip(*items, strict=True), check=describer.check)

@@ -1,16 +1,14 @@
 """Segmentation as users call it."""
 
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._engine import threads
-from ..._engine.boxes import round_up
 from ..._shared.types import Array
 from ..._shared.validation import check_image, check_integer, check_labels
 from ...features.single import as_picture
-from ..cells import CELL, to_pixels
+from ..cells import CELL, in_whole_cells, to_pixels
 from ..samples import as_sample
 from .features import measure
 from .grid import Grid
@@ -19,7 +17,6 @@ from .partition import Partition, Seeds
 
 MAX_REGIONS = 64
 MAX_PIXELS = 2**27
-_LEAST_SIDE = 16 * CELL  # The filters need this much.
 _MOST_SEEDS_A_MARKER = 500  # Among the samples.
 _ROWS_AT_ONCE = 64
 
@@ -76,8 +73,8 @@ def segment(
     names = None if marks is None else _check_markers(marks, count)
 
     with threads.limit(workers), threads.serial_blas():
-        features = measure(_in_whole_cells(as_sample(pixels, picture.mask).repaired().pixels, "symmetric"))
-        cells_inside = _cells_of(_in_whole_cells(inside, "constant")).max(axis=(1, 3))
+        features = measure(in_whole_cells(as_sample(pixels, picture.mask).repaired().pixels, "symmetric"))
+        cells_inside = _cells_of(in_whole_cells(inside, "constant")).max(axis=(1, 3))
         if count is not None and count > np.count_nonzero(cells_inside):
             raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
         seeds = _find_seeds(marks, names)
@@ -100,11 +97,6 @@ def _check_markers(marks: Array, count: int | None) -> Array:
     return names
 
 
-def _in_whole_cells(image: Array, mode: Any) -> Array:
-    widths = [(0, max(round_up(side, CELL), _LEAST_SIDE) - side) for side in image.shape[:2]]
-    return np.pad(image, widths + [(0, 0)] * (image.ndim - 2), mode) if np.any(widths) else image
-
-
 def _cells_of(image: Array) -> Array:
     return image.reshape(len(image) // CELL, CELL, -1, CELL)
 
@@ -112,7 +104,7 @@ def _cells_of(image: Array) -> Array:
 def _find_seeds(marks: Array | None, names: Array | None) -> Seeds:
     if marks is None or names is None:
         return Seeds(np.empty(0, np.intp), np.empty(0, np.intp))
-    greatest = _cells_of(_in_whole_cells(marks, "constant")).max(axis=(1, 3))
+    greatest = _cells_of(in_whole_cells(marks, "constant")).max(axis=(1, 3))
     cells = np.flatnonzero(greatest)
     return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
 

@@ -10,6 +10,7 @@ from scipy import linalg
 from ..._engine.filters import smooth
 from ..._engine.threads import check_for_stop, run_all
 from ..._shared.types import Array
+from ..clusters import k_means
 from .grid import Grid
 
 # Lengths are in cells.
@@ -40,19 +41,11 @@ def first_regions(grid: Grid, count: int) -> Array:
     calmest = grid.samples[np.argsort(np.take(change, grid.samples), kind="stable")]
     calm = calmest[: max(math.ceil(_SHARE_CALM * len(calmest)), count)]
     points = np.hstack([grid.windows_at(calm), places.reshape(2, -1)[:, calm].T])
-    centres = _k_means(points, min(count, len(points))).astype(np.float32)
+    centres = k_means(points, min(count, len(points))).astype(np.float32)
     closeness = np.tensordot(centres[:, :-2], grid.windows, 1)
     closeness += np.tensordot(centres[:, -2:], places, 1)
     closeness -= np.square(centres).sum(axis=1)[:, None, None] / 2
     return np.where(grid.inside, closeness.argmax(axis=0), -1)
-
-
-def _k_means(points: Array, count: int) -> Array:
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):  # Threads would add in another order each time.
-        return KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points).cluster_centers_
 
 
 class Seeds(NamedTuple):
@@ -162,10 +155,10 @@ class Partition:
             for own, plane in zip(steps.T, windows, strict=True):
                 own += np.bincount(pairs, plane[here][crosses] - plane[there][crosses], count * count)
             n_pairs += np.bincount(pairs, minlength=count * count)
-        steps, n_pairs = steps.reshape(count, count, -1), n_pairs.reshape(count, count)
-        steps, n_pairs = steps - steps.swapaxes(0, 1), n_pairs + n_pairs.T
-        sizes = np.square(steps / np.maximum(n_pairs, 1)[..., None]).sum(axis=-1)
-        return np.where(n_pairs > 0, sizes / (sizes + _CLEAR_STEP) + _TINY, 0.5)
+        one_way, counts = steps.reshape(count, count, -1), n_pairs.reshape(count, count)
+        mean_steps = (one_way - one_way.swapaxes(0, 1)) / np.maximum(counts + counts.T, 1)[..., None]
+        sizes = np.square(mean_steps).sum(axis=-1)
+        return np.where(counts + counts.T > 0, sizes / (sizes + _CLEAR_STEP) + _TINY, 0.5)
 
     def _contacts(self) -> Array:
         """The length of the border between each two regions, in sides of the smaller one."""

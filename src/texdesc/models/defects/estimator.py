@@ -1,0 +1,242 @@
+"""The defect detector as users call it."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy import ndimage, special
+
+from ..._engine import threads
+from ..._engine.masks import bounding_box
+from ..._shared.errors import BAD_INPUT, BadImagesError, MissingPartError
+from ..._shared.types import Array, PathLike
+from ...io.archives import under_prefix, with_prefix, write_archive
+from ...io.sources import blamed, blaming, is_path, load, source_name
+from ..cells import to_pixels
+from ..samples import Errors, Sample, digest_of, list_images, map_samples, read_sample
+from .features import SQUARE, Measured, Ruler, Squares
+from .surface import Surface
+
+_FALSE_ALARMS = 0.05
+_N_FOLDS = 5
+_MOST_SQUARES = 200_000  # That the surface is learnt from.
+_LEAST_SCATTER = 0.03  # Of the logarithms of good images' scores.
+_LEAST_THRESHOLD = 1.0  # Which the training squares themselves reach.
+_SCORE_SIGMA = 0.5  # In squares.
+_LEAST_SIDE = 32
+
+
+class DefectDetector:
+    """Learn a surface from good images, and find what departs from it in others. See :doc:`/defects`.
+
+    Images are arrays, grey or with the channels last, or paths, of at least 32×32 pixels. They may differ in size and
+    exposure, but not in magnification or orientation. If some are bad, a call finishes the others and raises
+    `BadImagesError`.
+
+    Parameters
+    ----------
+    progress : bool, optional
+        Show a progress bar on stderr.
+    workers : int, optional
+        The most threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    threshold_ : float
+        An image with a greater score is defective. `fit` scales the scores to make this 1, and you may change it.
+
+    Examples
+    --------
+    >>> from skimage.data import grass
+    >>> *good, new = (grass()[y : y + 128, x : x + 128] for y in range(0, 512, 128) for x in (0, 128, 256))
+    >>> scratched = new.copy()
+    >>> scratched[60:63, 30:90] = 0
+    >>> DefectDetector().fit(good).is_defective([new, scratched]).tolist()
+    [False, True]
+    """
+
+    #: It goes up whenever a release changes the features.
+    revision = 1
+
+    def __init__(self, *, progress: bool = False, workers: int | None = None) -> None:
+        self.progress = progress
+        self.workers = workers
+
+    def fit(self, good_images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Self:
+        """Learn from images without defects, and set the threshold by those that it holds out in turn.
+
+        The threshold aims at 5% false alarms or fewer. With few images it must be cautious, so give ten or more.
+        """
+        items = list_images(good_images, masks)
+        if not items:
+            raise ValueError("good_images is empty, so there is nothing to learn from.")
+        with threads.limit(self.workers), threads.serial_blas():
+            surveys, errors, _ = self._map(_survey, *zip(*items, strict=True))
+            if not surveys:
+                raise BadImagesError(errors, len(items), None)
+            digests, lows, highs, colours = zip(*surveys.values(), strict=True)
+            # A twin of a held-out image would make it look too familiar.
+            distinct = [items[position] for position in dict(zip(digests, surveys, strict=True)).values()]
+            black = 0.0 if min(lows) >= 0 else 2 * min(lows) - max(highs)
+            self._fit(distinct, Ruler(black, all(colours), fades_margins=True))
+        if errors:
+            raise BadImagesError(errors, len(items), self)
+        return self
+
+    def _fit(self, items: list[tuple[Any, Any]], ruler: Ruler) -> None:
+        # With few images, the quarters of each are held out.
+        n_parts = 1 if len(items) >= _N_FOLDS else 4
+        most_squares = _MOST_SQUARES // len(items) // n_parts + 1
+
+        def take_sample(sample: Sample) -> tuple[list[Squares], bool]:
+            measured = ruler.measure(sample)
+            rng, parts = np.random.default_rng(0), _divide(measured.weights == measured.weights.max(), n_parts)
+            chosen = (np.sort(rng.permutation(part)[:most_squares]) for part in parts)
+            return [_select(measured.squares, each) for each in chosen], measured.has_margin
+
+        parts, margins = zip(*self._map_good(take_sample, items), strict=True)
+        units = [part for own in parts for part in own]
+        self._ruler = ruler._replace(fades_margins=any(margins))
+        n_folds = min(_N_FOLDS, len(units))
+        lessons = [[unit for i, unit in enumerate(units) if i % n_folds != fold] for fold in range(n_folds + 1)]
+        *others, surface = threads.run_all(lambda lesson: Surface.fit(lesson, ruler.n_tones), lessons)
+
+        def score_held_out(number: int) -> list[float]:
+            measured = self._ruler.measure(read_sample(*items[number]))
+            parts = enumerate(_divide(measured.weights == measured.weights.max(), n_parts), number * n_parts)
+            maps = ((self._score_squares(measured, others[i % n_folds]), part) for i, part in parts)
+            return [float((scores if n_parts == 1 else scores.take(part)).max()) for scores, part in maps]
+
+        scores = np.concatenate(threads.run_all(score_held_out, range(len(items))))
+        limit = _upper_limit(scores, _FALSE_ALARMS / n_parts)
+        self._surface, self.threshold_ = surface._replace(limits=surface.limits * np.float32(limit)), 1.0
+
+    def score_map(self, image: Any, *, mask: Any = None) -> Array:
+        """Give a float32 score for each pixel of one image. Their greatest is the image's, and outside `mask` they are 0."""
+        self._check_fitted()
+        with (
+            threads.limit(self.workers),
+            threads.serial_blas(),
+            blaming(source_name(image, 0) if is_path(image) else ""),
+        ):
+            picture = load(image, mask)
+            scores = self._score_pixels(read_sample(picture.pixels, picture.mask))
+        if picture.mask is None:
+            return scores
+        whole = np.zeros(picture.mask.shape, np.float32)
+        whole[bounding_box(picture.mask).slices] = scores
+        return whole
+
+    def score_images(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Give each image its score, which is the greatest in its `score_map`."""
+        return self._answer(images, masks, lambda scores: scores)
+
+    def is_defective(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Tell whether each image's score exceeds `threshold_`."""
+        return self._answer(images, masks, lambda scores: scores > self.threshold_)
+
+    def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Array], Array]) -> Array:
+        self._check_fitted()
+        with threads.limit(self.workers), threads.serial_blas():
+            scores, errors, n_images = self._map(lambda sample: self._score_pixels(sample).max(), images, masks)
+        answer = read(np.array(list(scores.values()), np.float32))
+        if errors:
+            raise BadImagesError(errors, n_images, answer)
+        return answer
+
+    def _score_squares(self, measured: Measured, surface: Surface) -> Array:
+        counted, scores = np.flatnonzero(measured.weights), np.zeros(measured.weights.shape, np.float32)
+        squares = measured.squares if len(counted) == scores.size else _select(measured.squares, counted)
+        scores.flat[counted] = surface.scores(squares, self._ruler.n_tones)
+        return ndimage.gaussian_filter(scores * measured.weights, _SCORE_SIGMA)
+
+    def _score_pixels(self, sample: Sample) -> Array:
+        _check_size(sample)
+        height, width = sample.pixels.shape[:2]
+        scores = to_pixels(
+            self._score_squares(self._ruler.measure(sample), self._surface), slice(0, height), width, SQUARE
+        )
+        return scores if sample.mask is None else scores * sample.mask
+
+    def _map(
+        self, work: Callable[[Sample], Any], images: Iterable[Any], masks: Any
+    ) -> tuple[dict[int, Any], Errors, int]:
+        """By their positions, the result for each good image and the error for each bad one, and their number."""
+
+        def work_on_each(samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[dict[int, Any], Errors]:
+            results, errors = {}, {}
+            for position, sample in samples.items():
+                try:
+                    results[position] = work(sample)
+                except BAD_INPUT as error:
+                    errors[position] = blamed(error, name(position))
+            return results, errors
+
+        parts, errors, n_images = map_samples(work_on_each, images, masks, check=_check_size, progress=self.progress)
+        return {position: result for part in parts for position, result in part.items()}, errors, n_images
+
+    def _map_good(self, work: Callable[[Sample], Any], items: list[tuple[Any, Any]]) -> list[Any]:
+        results, errors, n_images = self._map(work, *zip(*items, strict=True))
+        if errors:
+            raise BadImagesError(errors, n_images, None)
+        return list(results.values())
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "threshold_"):
+            raise ValueError("This DefectDetector has learnt nothing yet. Call fit with good images first.")
+
+    def save(self, path: PathLike) -> None:
+        """Write the detector to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
+        self._check_fitted()
+        arrays = with_prefix("ruler", self._ruler._asdict()) | with_prefix("surface", self._surface._asdict())
+        write_archive(path, "detector", arrays | {"threshold": self.threshold_, "revision": self.revision})
+
+    @classmethod
+    def _from_arrays(cls, stored: Mapping[str, Array]) -> Self:
+        if (revision := int(stored["revision"])) != cls.revision:
+            raise MissingPartError(f"it is of revision {revision}, and this texdesc has {cls.revision}. Fit it again.")
+        detector = cls()
+        detector._ruler = Ruler(**{key: value.item() for key, value in under_prefix("ruler", stored).items()})
+        detector._surface, detector.threshold_ = Surface(**under_prefix("surface", stored)), float(stored["threshold"])
+        shape = (_LEAST_SIDE, _LEAST_SIDE, 3)
+        if not all(np.isfinite(each).all() for each in (*detector._surface, detector.threshold_)):
+            raise ValueError("it holds NaN or infinity")
+        detector._score_pixels(Sample(np.zeros(shape, np.uint8)))  # This fails unless its parts fit each other.
+        return detector
+
+
+def _check_size(sample: Sample) -> None:
+    if min(shape := sample.pixels.shape[:2]) < _LEAST_SIDE:
+        raise ValueError(
+            f"image, or its mask, is {shape[0]}×{shape[1]}, but must be at least {_LEAST_SIDE}×{_LEAST_SIDE}."
+        )
+
+
+def _survey(sample: Sample) -> tuple[str, float, float, bool]:
+    return digest_of(sample), float(sample.pixels.min()), float(sample.pixels.max()), sample.pixels.ndim == 3
+
+
+def _select(squares: Squares, indices: Array) -> Squares:
+    return Squares(*(each[indices] for each in squares))
+
+
+def _divide(is_counted: Array, n_parts: int) -> list[Array]:
+    """The flat indices of the squares that count, in equal bands across the longer side."""
+    indices = np.arange(is_counted.size).reshape(is_counted.shape)
+    is_wide = is_counted.shape[1] > is_counted.shape[0]
+    in_order = indices.T[is_counted.T] if is_wide else indices[is_counted]
+    return np.array_split(np.resize(in_order, max(len(in_order), n_parts)), n_parts)
+
+
+def _upper_limit(scores: Array, share: float) -> float:
+    """A score that a further good image exceeds with at most this probability.
+
+    It is the greater of the scores' own quantile and Student's prediction limit for their logarithms. That is for half
+    the share, since maxima have a longer tail than a Gaussian.
+    """
+    count, logarithms = len(scores), np.log(np.maximum(scores, _LEAST_THRESHOLD / 2))
+    quantile = np.sort(scores)[min(math.ceil((1 - share) * (count + 1)), count) - 1]
+    scatter = max(logarithms.std(ddof=1), _LEAST_SCATTER) * math.sqrt(1 + 1 / count)
+    predicted = math.exp(logarithms.mean() + special.stdtrit(count - 1, 1 - share / 2) * scatter)
+    return max(float(quantile), predicted, _LEAST_THRESHOLD)
