@@ -15,7 +15,6 @@ from texdesc.io import find_images, read_mask
 from . import mosaics
 from .damage import as_8bit
 from .markdown import table
-from .scoring import load
 
 
 def segmentation():
@@ -45,7 +44,9 @@ def score_surface(folder):
     paths = find_images(folder / "test")
     is_bad, maps = np.array([path.parent.name != "good" for path in paths]), list(map(detector.score_map, paths))
     truths = [
-        read_mask(folder / "ground_truth" / path.parent.name / f"{path.stem}_mask.png") if bad else np.zeros(own.shape, bool)
+        read_mask(folder / "ground_truth" / path.parent.name / f"{path.stem}_mask.png")
+        if bad
+        else np.zeros(own.shape, bool)
         for path, bad, own in zip(paths, is_bad, maps, strict=True)
     ]
     scores = np.array([own.max() for own in maps])
@@ -91,7 +92,7 @@ FLAWS = {
 
 
 def made_defects():
-    """Each of Outex's 24 surfaces has 20 upright images. Ten train, and the others are tested with and without flaws."""
+    """Each of Outex's 24 surfaces has 20 upright images. Ten train, and ten are tested with and without flaws."""
     rng = np.random.default_rng(0)
     folder, scores = Path(os.environ["TEXDESC_DATA"]) / "Outex_TC_00010", []
     dataset = texdesc.datasets.load_outex(folder, normalize=False)

@@ -5,6 +5,7 @@ import click
 from .. import __version__
 from .classifying import classify, train
 from .galleries import describe, search
+from .maps import inspect, segment
 from .reporting import Commands
 from .scoring import demo, evaluate
 
@@ -12,8 +13,8 @@ from .scoring import demo, evaluate
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
-    """Describe, classify and search textures, even in badly degraded images."""
+    """Classify, search, segment, inspect and measure textures, even in badly degraded images."""
 
 
-for _command in (demo, train, classify, describe, search, evaluate):
+for _command in (demo, train, classify, describe, search, segment, inspect, evaluate):
     main.add_command(_command)

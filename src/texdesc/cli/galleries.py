@@ -43,7 +43,7 @@ def describe(
 
 @click.command()
 @click.argument("source", metavar="GALLERY", type=options.EXISTING)
-@click.argument("query", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("query", type=options.FILE)
 @click.option("-k", type=click.IntRange(1), help="The number of matches.  [default: 5]")
 @options.one_descriptor
 @options.describing

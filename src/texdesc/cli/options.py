@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 EXISTING = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 OUTPUT = click.Path(path_type=Path)
 
@@ -31,8 +32,8 @@ def _expand(_context: click.Context, _argument: click.Parameter, patterns: tuple
     return list(map(Path, paths))
 
 
-def paths(name: str, metavar: str) -> Any:
-    return click.argument(name, metavar=metavar, nargs=-1, required=True, callback=_expand)
+def paths(name: str, metavar: str, *, required: bool = True) -> Any:
+    return click.argument(name, metavar=metavar, nargs=-1, required=required, callback=_expand)
 
 
 def literal(text: str) -> Any:

@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -30,6 +30,20 @@ def check_destination(path: Path, suffixes: tuple[str, ...]) -> None:
         # Only trying tells whether a folder can be written to.
         (temporary := _temporary_beside(path)).touch()
         temporary.unlink()
+
+
+def check_not_input(path: Path, inputs: Iterable[Path | None]) -> None:
+    if os.path.realpath(path) in [os.path.realpath(each) for each in inputs if each is not None]:
+        raise ValueError(f"{path} is named twice, and writing to it would lose the other. Choose another name.")
+
+
+def distinct_names(paths: Sequence[Path], ending: str) -> list[Path]:
+    """A relative path for a result of each file. Where stems repeat, their suffixes and folders tell them apart."""
+    if len({path.stem.lower() for path in paths}) == len(paths):
+        return [Path(path.stem + ending) for path in paths]
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    shared = os.path.commonpath([path.parent for path in whole])
+    return [path.relative_to(shared).with_name(path.name + ending) for path in whole]
 
 
 def _temporary_beside(path: Path) -> Path:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._engine.boxes import Box, even_shape, round_up, split
+from .._engine.pixels import as_pixels
 from .._engine.threads import run_all
 from .._shared.types import Array
+from ..io.picture import as_rgb, to_grey
 
 CELL = 4
 HALO = 32
@@ -27,6 +29,12 @@ def in_whole_cells(image: Array, mode: Any, side: int = CELL) -> Array:
     """The image, continued downwards and to the right as `np.pad` does, to whole cells and enough of them."""
     widths = [(0, max(round_up(length, side), _LEAST_SIDE) - length) for length in image.shape[:2]]
     return np.pad(image, widths + [(0, 0)] * (image.ndim - 2), mode) if np.any(widths) else image
+
+
+def grey_and_channels(image: Array) -> list[Array]:
+    """The grey image and, if it has colour, its red, green and blue, in the form that patches are copied from."""
+    planes = [image] if image.ndim == 2 else [to_grey(rgb := as_rgb(image)), *np.moveaxis(rgb, -1, 0)]
+    return [as_pixels(plane, rescale=False, shift=False).values for plane in planes]
 
 
 def cell_means(planes: Array, side: int = CELL) -> Array:

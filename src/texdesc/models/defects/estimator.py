@@ -19,9 +19,10 @@ from .features import SQUARE, Measured, Ruler, Squares
 from .surface import Surface
 
 _FALSE_ALARMS = 0.05
+_CAUTION = 5  # A Gaussian is held to a share this much smaller, since maxima have a longer tail.
 _N_FOLDS = 5
 _MOST_SQUARES = 200_000  # That the surface is learnt from.
-_LEAST_SCATTER = 0.03  # Of the logarithms of good images' scores.
+_LEAST_SCATTER = 0.05  # Of the logarithms of good images' scores.
 _LEAST_THRESHOLD = 1.0  # Which the training squares themselves reach.
 _SCORE_SIGMA = 0.5  # In squares.
 _LEAST_SIDE = 32
@@ -85,27 +86,27 @@ class DefectDetector:
         return self
 
     def _fit(self, items: list[tuple[Any, Any]], ruler: Ruler) -> None:
-        # With few images, the quarters of each are held out.
+        # Few images give too few scores, so each quarter gives one. Those of a lone image are also held out apart.
         n_parts = 1 if len(items) >= _N_FOLDS else 4
         most_squares = _MOST_SQUARES // len(items) // n_parts + 1
 
         def take_sample(sample: Sample) -> tuple[list[Squares], bool]:
             measured = ruler.measure(sample)
-            rng, parts = np.random.default_rng(0), _divide(measured.weights == measured.weights.max(), n_parts)
+            rng, parts = np.random.default_rng(0), _divide(measured.weights > 0, n_parts)
             chosen = (np.sort(rng.permutation(part)[:most_squares]) for part in parts)
             return [_select(measured.squares, each) for each in chosen], measured.has_margin
 
         parts, margins = zip(*self._map_good(take_sample, items), strict=True)
         units = [part for own in parts for part in own]
         self._ruler = ruler._replace(fades_margins=any(margins))
-        n_folds = min(_N_FOLDS, len(units))
-        lessons = [[unit for i, unit in enumerate(units) if i % n_folds != fold] for fold in range(n_folds + 1)]
+        folds = np.arange(len(units)) // (n_parts if len(items) > 1 else 1) % _N_FOLDS
+        lessons = [[units[i] for i in np.flatnonzero(folds != fold)] for fold in range(folds.max() + 2)]
         *others, surface = threads.run_all(lambda lesson: Surface.fit(lesson, ruler.n_tones), lessons)
 
         def score_held_out(number: int) -> list[float]:
             measured = self._ruler.measure(read_sample(*items[number]))
-            parts = enumerate(_divide(measured.weights == measured.weights.max(), n_parts), number * n_parts)
-            maps = ((self._score_squares(measured, others[i % n_folds]), part) for i, part in parts)
+            parts = enumerate(_divide(measured.weights > 0, n_parts), number * n_parts)
+            maps = ((self._score_squares(measured, others[folds[i]]), part) for i, part in parts)
             return [float((scores if n_parts == 1 else scores.take(part)).max()) for scores, part in maps]
 
         scores = np.concatenate(threads.run_all(score_held_out, range(len(items))))
@@ -113,7 +114,7 @@ class DefectDetector:
         self._surface, self.threshold_ = surface._replace(limits=surface.limits * np.float32(limit)), 1.0
 
     def score_map(self, image: Any, *, mask: Any = None) -> Array:
-        """Give a float32 score for each pixel of one image. Their greatest is the image's, and outside `mask` they are 0."""
+        """Give a float32 score for each pixel of one image, or 0 outside `mask`. The greatest is the image's."""
         self._check_fitted()
         with (
             threads.limit(self.workers),
@@ -232,11 +233,10 @@ def _divide(is_counted: Array, n_parts: int) -> list[Array]:
 def _upper_limit(scores: Array, share: float) -> float:
     """A score that a further good image exceeds with at most this probability.
 
-    It is the greater of the scores' own quantile and Student's prediction limit for their logarithms. That is for half
-    the share, since maxima have a longer tail than a Gaussian.
+    It is the greater of the scores' own quantile and Student's prediction limit for their logarithms.
     """
     count, logarithms = len(scores), np.log(np.maximum(scores, _LEAST_THRESHOLD / 2))
     quantile = np.sort(scores)[min(math.ceil((1 - share) * (count + 1)), count) - 1]
     scatter = max(logarithms.std(ddof=1), _LEAST_SCATTER) * math.sqrt(1 + 1 / count)
-    predicted = math.exp(logarithms.mean() + special.stdtrit(count - 1, 1 - share / 2) * scatter)
+    predicted = math.exp(logarithms.mean() + special.stdtrit(count - 1, 1 - share / _CAUTION) * scatter)
     return max(float(quantile), predicted, _LEAST_THRESHOLD)

@@ -10,9 +10,8 @@ from ..._engine.boxes import Box
 from ..._engine.filters import smooth
 from ..._kernels.marks import N_MARKS, strongest_marks
 from ..._shared.types import Array
-from ...io.picture import as_rgb, to_grey
 from .. import gabor
-from ..cells import CELL, HALO, cell_means, count_cells, in_whole_cells, map_tiles
+from ..cells import CELL, HALO, cell_means, count_cells, grey_and_channels, in_whole_cells, map_tiles
 from ..samples import Sample
 
 #: The side of the squares that get a score.
@@ -60,15 +59,14 @@ class Ruler(NamedTuple):
     def measure(self, sample: Sample) -> Measured:
         if self.has_colour and sample.pixels.ndim == 2:
             raise ValueError("it is grey, but the detector learnt from colour images.")
-        pixels = in_whole_cells(sample.pixels, "symmetric", SQUARE)
-        grey = np.ascontiguousarray(pixels if pixels.ndim == 2 else to_grey(pixels := as_rgb(pixels)))
+        grey, *channels = grey_and_channels(in_whole_cells(sample.pixels, "symmetric", SQUARE))
         mask = np.ones(sample.pixels.shape[:2], bool) if sample.mask is None else sample.mask
         weights = _greatest(in_whole_cells(mask, "constant", SQUARE), SQUARE).astype(np.float32)
         margin = _blank_margin(grey)
         if margin is not None and self.fades_margins and (weights * ~margin).any():
             weights *= np.minimum(ndimage.distance_transform_edt(~margin) * SQUARE / _MARGIN_FADE, 1)
 
-        energies, marks, tones = self._in_cells(grey, pixels if self.has_colour else None)
+        energies, marks, tones = self._in_cells(grey, channels if self.has_colour else [])
         counted = np.flatnonzero(weights)
         typical = counted[:: len(counted) // 2000 + 1]
         windows = [smooth(energies, sigma) for sigma in _WINDOW_SIGMAS]
@@ -80,10 +78,9 @@ class Ruler(NamedTuple):
         features += [_by_square(smooth(tones, sigma)) for sigma in _TONE_SIGMAS]
         return Measured(Squares(np.hstack(features), _contexts(windows[0], tones[:1])), weights, margin is not None)
 
-    def _in_cells(self, grey: Array, rgb: Array | None) -> list[Array]:
+    def _in_cells(self, grey: Array, channels: list[Array]) -> list[Array]:
         """The energies, the marks and the tones of the image's logarithm, in which lighting only adds a constant."""
         level = max(float(grey[::3, ::3].mean(dtype=np.float64)) - self.black, 0) or 1.0
-        channels = [] if rgb is None else [np.ascontiguousarray(rgb[..., k]) for k in range(3)]
 
         def logarithm(channel: Array, patch: Box) -> Array:
             light = np.subtract(patch.copy_from(channel), self.black, dtype=np.result_type(channel, np.float32))
@@ -119,18 +116,18 @@ def _by_square(planes: Array) -> Array:
 
 
 def _contexts(log_energies: Array, tone: Array) -> Array:
-    """The surroundings' energy by scale and by direction, their tone, and how near the image's edges are."""
+    """The surroundings' energy by scale and by direction, their tone, and how near the image's edge is."""
     by_filter = log_energies.reshape(-1, _N_ANGLES, *tone.shape[1:])
     by_scale, by_angle = by_filter.mean(axis=1), by_filter.mean(axis=0)
     planes = [_WEIGHT_OF_ENERGIES * by_scale, _WEIGHT_OF_ENERGIES * (by_angle - by_angle.mean(axis=0))]
     around = smooth(np.concatenate([*planes, _WEIGHT_OF_TONE * tone]), _CONTEXT_SIGMA)
     depths = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in tone.shape[1:])
-    edges = np.meshgrid(*(_WEIGHT_OF_EDGES * np.exp(-each / _EDGE_REACH) for each in depths), indexing="ij")
-    return _by_square(np.concatenate([around, edges], dtype=np.float32))
+    near_edge = _WEIGHT_OF_EDGES * np.exp(-np.minimum.outer(*depths) / _EDGE_REACH)
+    return _by_square(np.concatenate([around, near_edge[None]], dtype=np.float32))
 
 
 def _blank_margin(grey: Array) -> Array | None:
-    """The squares of one value that run along a whole side of the image, as the background beside a web of cloth does."""
+    """The squares of one value along a whole side of the image, such as the background beside a web of cloth."""
     sides = (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
     if not any(grey[side].min() == grey[side].max() for side in sides):
         return None

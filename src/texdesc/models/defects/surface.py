@@ -12,11 +12,11 @@ from .features import Squares
 _N_DIVISIONS = 3  # Each into places, from its own random start. Their scores are averaged.
 _MOST_PLACES, _SQUARES_A_PLACE = 24, 400
 _SQUARES_FOR_PLACES = 8000
-_SHRINKAGE = 0.1
+_SHRINKAGE = 0.3
 _BORROWED_SQUARES = 50  # A rare place takes this much of its covariance from the whole surface.
 _USUAL = 0.9999  # The quantile of a place's distances that scores 1.
 _LEAST_SPREAD = 0.003  # The features are logarithms, so this is a share of the brightness.
-_MOST_DRIFT = 3  # In spreads. Beyond this, a change of the whole image counts as a defect.
+_MOST_DRIFT = 6  # In spreads. Beyond this, a change of the whole image counts as a defect.
 _SPREAD_FOR_MEDIAN_DEVIATION = 1.48  # Of a Gaussian.
 
 
@@ -41,7 +41,7 @@ class Scaling(NamedTuple):
 
 
 class Surface(NamedTuple):
-    """All but the scaling have the axes (division, place, ...)."""
+    """All but the scaling have the axes (division, place, ...), with the commonest place first."""
 
     centre: Array
     spreads: Array
@@ -61,7 +61,9 @@ class Surface(NamedTuple):
         divisions = []
         for seed in range(_N_DIVISIONS):
             chosen = np.random.default_rng(seed).permutation(len(contexts))[:_SQUARES_FOR_PLACES]
-            places = _nearest(contexts, centres := k_means(contexts[chosen], n_places).astype(np.float32))
+            centres = k_means(contexts[chosen], n_places).astype(np.float32)
+            centres = centres[np.argsort(-np.bincount(_nearest(contexts, centres), minlength=n_places), kind="stable")]
+            places = _nearest(contexts, centres)
             members = (features[places == place] for place in range(n_places))
             means, whitenings, limits = zip(*(_fit_place(each, overall, n_tones) for each in members), strict=True)
             # No place is held to a stricter limit than the usual one, or a blank one would be all alarms.
@@ -71,15 +73,19 @@ class Surface(NamedTuple):
     def scores(self, image: Squares, n_tones: int) -> Array:
         """Each square's distance from the good ones in places like its own. About 1 is the greatest among those."""
         features = Scaling(self.centre, self.spreads).apply(image.features)
-        ratios = np.zeros((len(features), 2), np.float32)
+
+        def ratios(rows: Array, *at: int) -> Array:
+            return (_distances(rows, self.means[at], self.whitenings[at], n_tones) / self.limits[at]).max(axis=1)
+
+        total, in_own_place = np.zeros((2, len(features)), np.float32)
         for division, centres in enumerate(self.contexts):
             places = _nearest(image.contexts, centres)
             for place in np.unique(places):
-                members, at = np.flatnonzero(places == place), (division, place)
-                ratios[members] += (
-                    _distances(features[members], self.means[at], self.whitenings[at], n_tones) / self.limits[at]
-                )
-        return ratios.max(axis=1) / len(self.contexts)
+                members = np.flatnonzero(places == place)
+                in_own_place[members] = ratios(features[members], division, place)
+            # What looks like the commonest place is no defect anywhere.
+            total += np.minimum(in_own_place, ratios(features, division, 0))
+        return total / len(self.contexts)
 
 
 def _nearest(contexts: Array, centres: Array) -> Array:

@@ -8,10 +8,9 @@ from ..._engine.boxes import Box
 from ..._engine.filters import smooth
 from ..._shared.types import Array
 from ...features.dense import dense_features
-from ...io.picture import as_rgb, to_grey
 from ...restoration.levels import Scale
 from .. import gabor
-from ..cells import CELL, cell_means, count_cells, map_tiles
+from ..cells import CELL, cell_means, count_cells, grey_and_channels, map_tiles
 
 _N_ANGLES = 6
 _FLOOR = 0.003  # Of the mean energy. Anything weaker counts as none.
@@ -24,9 +23,8 @@ _LARGEST_VALUE = 10  # Where the bulk of the image spans ±1.
 
 def measure(image: Array) -> Array:
     """Log-Gabor energies, local binary patterns and soft histograms, with axes (feature, row, column of cells)."""
-    rgb = None if image.ndim == 2 else as_rgb(image)
-    grey = np.ascontiguousarray(image if rgb is None else to_grey(rgb))
-    scale, channels = Scale.of(grey), [] if rgb is None else [np.ascontiguousarray(rgb[..., k]) for k in range(3)]
+    grey, *channels = grey_and_channels(image)
+    scale = Scale.of(grey)
 
     def planes_in(patch: Box) -> list[Array]:
         """The image, its three bands and, if it has colour, two differences between its channels."""

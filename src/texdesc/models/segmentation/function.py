@@ -1,6 +1,5 @@
 """Segmentation as users call it."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -12,8 +12,8 @@ from ..._shared.types import Array
 _WINDOW_SIGMA, _NEARBY = 3, 5  # Windows this far apart hardly overlap, but are mostly of one texture.
 _LOCAL_SIGMA = 1.5
 _N_DIMENSIONS = 20
-_SHRINKAGE = 0.1
-_SHARE_WITHIN = 0.7  # Of pairs of nearby windows. The most different are taken to straddle a border.
+_SHRINKAGE = 0.4
+_SHARE_WITHIN = 0.5  # Of pairs of nearby windows. The most different are taken to straddle a border.
 _MOST_SAMPLES = 8000
 _CELLS_OF_FULL_WEIGHT = 128**2  # In a larger image, what counts is a region's share, and not its area.
 _LEAST_SPREAD = 1e-3
@@ -73,10 +73,12 @@ class Grid:
 def _whitening(differences: Array) -> Array:
     """The matrix that gives the differences within textures a variance of about 1 in every direction."""
     spreads = np.sqrt(np.mean(differences**2, axis=0)) + _LEAST_SPREAD
-    within = differences = differences / spreads
+    differences = differences / spreads
+    # The first choice of pairs is by plain distance, since whitening by all would hide borders where they are common.
+    whitening = np.eye(len(spreads))
     for _ in range(2):
-        variances, axes = linalg.eigh(within.T @ within / len(within))
-        whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + _LEAST_SPREAD)
         sizes = np.square(differences @ whitening).sum(axis=1)
         within = differences[np.argsort(sizes, kind="stable")[: math.ceil(_SHARE_WITHIN * len(sizes))]]
+        variances, axes = linalg.eigh(within.T @ within / len(within))
+        whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + _LEAST_SPREAD)
     return whitening / spreads[:, None]

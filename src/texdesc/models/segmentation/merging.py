@@ -10,8 +10,10 @@ from .partition import Partition, Seeds, first_regions
 _FIRST_COUNT, _FIRST_FOR_EACH_REGION = 32, 2
 _SHARE_AT_ONCE = 0.25  # Of the merges that are still to come.
 _FINAL_ROUNDS = 3
+# The usual step within a texture is 1 in each dimension. To count as one more texture, a region needs a clearer one.
+_CLEAR_STEP, _CLEAR_STEP_TO_COUNT = 5, 50
 # Where the number is not given, a merge that costs less than the first is always made, and one beyond the second never.
-_DOUBTFUL_COSTS = (15_000, 80_000)
+_DOUBTFUL_COSTS = (15_000, 120_000)
 
 _LEAST_SHARE_OF_A_MARKER = 0.15  # A smaller part of it in another region is taken for a stray.
 _SEED_SIDE = 5  # In cells.
@@ -29,7 +31,7 @@ def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
         partition = _before_the_leap(partition)
     else:
         while len(partition) > least and not partition.owners.all():
-            partition = _merged(partition, partition.merging_costs(), least)
+            partition = _merged(partition, partition.merging_costs(_CLEAR_STEP), least)
     for _ in range(_FINAL_ROUNDS):
         partition = _refined(partition, least)
     return partition
@@ -70,7 +72,7 @@ def _before_the_leap(partition: Partition) -> Partition:
     cheap, dear = _DOUBTFUL_COSTS
     best, greatest_leap, dearest = partition, 0.0, cheap / 2
     while True:
-        cost = min(float((costs := partition.merging_costs()).min()), dear)
+        cost = min(float((costs := partition.merging_costs(_CLEAR_STEP_TO_COUNT)).min()), dear)
         if cost > cheap and cost / dearest > greatest_leap:
             best, greatest_leap = partition, cost / dearest
         if cost == dear:

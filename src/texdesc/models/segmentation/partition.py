@@ -27,9 +27,8 @@ _RULED_OUT = -100
 
 _SHARED_COVARIANCE = 0.2
 _WEIGHT_OF_SHAPES = 15  # Of the covariances, beside the means.
-_LEAST_CONTACT = 0.5  # Regions that don't touch can still be of one texture.
+_LEAST_CONTACT, _MOST_CONTACT = 0.5, 0.5  # Regions that don't touch can still be of one texture.
 _ACROSS = 6  # The distance between two windows that are compared across a border.
-_CLEAR_STEP = 20  # Its square, where the usual step within a texture is 1 in each dimension.
 _BAND_CELLS = 2**14
 _TINY = 1e-6
 
@@ -121,11 +120,11 @@ class Partition:
             targets[second], owners[first] = first, max(owners[first], owners[second])
         return Partition(self.grid, self.seeds, targets[self.regions], owners)
 
-    def merging_costs(self) -> Array:
+    def merging_costs(self, clear_step: float) -> Array:
         """For each pair of regions, above the diagonal.
 
         It is a Bhattacharyya distance, weighted as by Ward so that small regions merge first, and less along a long
-        common border.
+        or a faint common border. `clear_step` is the square of the step across a border that halves it.
         """
         means, residuals = self._means_and_residuals(self.grid.windows_at(self.grid.samples))
         members, sizes = self.regions.take(self.grid.samples), self._weights.sum(axis=1)
@@ -140,9 +139,9 @@ class Partition:
         weights = self.grid.sample_weight / (1 / sizes[first] + 1 / sizes[second])
         costs = np.full((len(self), len(self)), np.inf)
         costs[first, second] = (of_means + _WEIGHT_OF_SHAPES * of_shapes) * weights
-        return costs * self._sharpness() / (_LEAST_CONTACT + self._contacts())
+        return costs * self._sharpness(clear_step) / (_LEAST_CONTACT + np.minimum(self._contacts(), _MOST_CONTACT))
 
-    def _sharpness(self) -> Array:
+    def _sharpness(self, clear_step: float) -> Array:
         """For each pair of regions, near 0 if one only fades into the other, and near 1 if they meet in a step."""
         regions, windows, count = self.regions, self.grid.windows, len(self)
         steps, n_pairs = np.zeros((count * count, len(windows))), np.zeros(count * count)
@@ -158,7 +157,7 @@ class Partition:
         one_way, counts = steps.reshape(count, count, -1), n_pairs.reshape(count, count)
         mean_steps = (one_way - one_way.swapaxes(0, 1)) / np.maximum(counts + counts.T, 1)[..., None]
         sizes = np.square(mean_steps).sum(axis=-1)
-        return np.where(counts + counts.T > 0, sizes / (sizes + _CLEAR_STEP) + _TINY, 0.5)
+        return np.where(counts + counts.T > 0, sizes / (sizes + clear_step) + _TINY, 0.5)
 
     def _contacts(self) -> Array:
         """The length of the border between each two regions, in sides of the smaller one."""
