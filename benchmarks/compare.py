@@ -21,7 +21,7 @@ import texdesc
 from texdesc.descriptors import as_descriptor
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
-from . import peers, plain
+from . import jobs, peers, plain
 from .markdown import choose, place, table
 from .suite import collections, footprint, images
 from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
@@ -52,6 +52,17 @@ def beside_lbp(label, inputs, calls):
 
 
 HEADLINE = {name: CALLS[name] for name in ("rambp", "lbp", "describe, robust")}
+
+
+def headline():
+    """Each job beside its peer"""
+    rows = []
+    for title, peer_name, prepare in jobs.JOBS:
+        ours, peer = (seconds(call) for call in prepare())
+        rows.append(
+            [title, peer_name, f"{1000 * ours:.{2 if ours < 0.001 else 1 if ours < 0.02 else 0}f}", times(peer / ours)]
+        )
+    return table(["job", "beside", "our time, ms", "our speed"], rows, 2)
 
 
 def sizes():
@@ -252,20 +263,20 @@ def scaling():
 
     Time and peak memory as multiples of those of the smaller job."""
     queries = make_histograms(200)
-    jobs = {f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()}
-    jobs |= {f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476)) for name, call in HEADLINE.items()}
-    jobs["describe_many, 100 to 1000 images"] = (
+    cases = {f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()}
+    cases |= {f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476)) for name, call in HEADLINE.items()}
+    cases["describe_many, 100 to 1000 images"] = (
         lambda batch: texdesc.describe_many(batch, workers=1),
         make_patches(100, 128),
         make_patches(1000, 128),
     )
-    jobs["retrieve, 10,000 to 100,000 vectors"] = (
+    cases["retrieve, 10,000 to 100,000 vectors"] = (
         lambda rows: texdesc.retrieve(rows, queries, 10, workers=1),
         make_histograms(10_000),
         make_histograms(100_000),
     )
     rows = []
-    for name, (call, *inputs) in jobs.items():
+    for name, (call, *inputs) in cases.items():
         small, large = ((seconds(call, each), footprint.peak_bytes(lambda: call(each))) for each in inputs)  # noqa: B023
         rows.append([name, times(large[0] / small[0]), times(large[1] / small[1])])
     return table(["job", "time", "memory"], rows)
@@ -305,7 +316,22 @@ def memory():
     )
 
 
-SECTIONS = [sizes, contents, dtypes, windows, lbp, rivals, chi2, noise, regions, overheads, workflows, scaling, memory]
+SECTIONS = [
+    headline,
+    sizes,
+    contents,
+    dtypes,
+    windows,
+    lbp,
+    rivals,
+    chi2,
+    noise,
+    regions,
+    overheads,
+    workflows,
+    scaling,
+    memory,
+]
 
 
 def describe_machine():

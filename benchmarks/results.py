@@ -16,7 +16,7 @@ from texdesc import noise, plot
 from texdesc.descriptors import Robust
 from texdesc.restoration.repair import Repaired
 
-from . import classifier, damage, maps, papers
+from . import classifier, damage, maps, papers, volumes
 from .markdown import choose, place, table
 from .scoring import by_descriptor, evaluate, headings, held_out, load, save, score_table
 
@@ -160,7 +160,7 @@ def robust_curves():
 
 
 SECTIONS = [*papers.SECTIONS, robust_curves, robust_tables, robust_ablation, robust_unseen, robust_held_out]
-SECTIONS += [robust_damage, restore_on_clean_images, *classifier.SECTIONS, *maps.SECTIONS]
+SECTIONS += [robust_damage, restore_on_clean_images, *classifier.SECTIONS, *maps.SECTIONS, *volumes.SECTIONS]
 
 
 def run(section):

@@ -25,7 +25,10 @@ from .features.regions import describe_regions as describe_regions
 from .features.single import describe as describe
 from .features.single import feature_names as feature_names
 from .features.single import n_features as n_features
+from .features.table import regions_table as regions_table
+from .features.volumes import describe_volume as describe_volume
 from .io.images import read_image as read_image
+from .io.stacks import read_volume as read_volume
 from .matching.search import chi2_distance as chi2_distance
 from .matching.search import knn_classify as knn_classify
 from .matching.search import precision_recall as precision_recall

@@ -56,7 +56,7 @@ def test_another_surface_altogether_is_defective(detector):
     assert detector.is_defective([data.gravel(), cloth(99).T, np.full((64, 64), 128), np.zeros((64, 64))]).all()
 
 
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("count", [1, 2, 3])
 def test_one_good_image_or_twins_of_it_are_enough(count):
     few = DefectDetector().fit([cloth(seed, (256, 256)) for seed in range(count)] * 3)
     assert few.is_defective([cloth(seed) for seed in range(100, 120)]).sum() <= 1
@@ -124,7 +124,7 @@ def test_bad_input(detector):
 @pytest.mark.parametrize("count", [5, 10, 100])
 def test_the_threshold_keeps_its_promise_on_maxima(count):
     scores = np.random.default_rng(0).gumbel(1.2, 0.2, (400, count + 50))
-    assert 0.002 < np.mean([each[count:] > _upper_limit(each[:count], 0.05) for each in scores]) < 0.05
+    assert 0.002 < np.mean([each[count:] > _upper_limit(each[:count], 0.05, count) for each in scores]) < 0.05
 
 
 def test_the_marks_match_their_twin():

@@ -1,6 +1,7 @@
 """Continuing an image beyond its mask, so that what lies outside never matters."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,12 @@ MIRROR_REACH = 7
 
 def bounding_box(mask: Array) -> Box:
     return box_of_lines(mask.any(axis=1), mask.any(axis=0))
+
+
+def bounding_slices(mask: Array) -> tuple[slice, ...]:
+    """As `bounding_box`, for a volume."""
+    layers = np.flatnonzero(mask.any(axis=(1, 2)))
+    return slice(int(layers[0]), int(layers[-1]) + 1), *bounding_box(mask.max(axis=0)).slices
 
 
 def box_of_lines(has_row: ArrayLike, has_column: ArrayLike) -> Box:
@@ -62,18 +69,32 @@ def mirror_outside(image: Array, mask: Array) -> Array:
     return cut_region(image, mask, Box(0, 0, *mask.shape), None)[0][0]
 
 
-def find_regions(label_map: Array) -> tuple[Array, Array, Array]:
-    """The labels that occur but 0, an unsigned map of numbers for them, and a row of each one's number and box."""
+def number_regions(label_map: Array) -> tuple[Array, Array]:
+    """The label of each number, and an unsigned map of those numbers, in which 0 is still 0."""
     greatest = int(label_map.max())
     if greatest <= min(label_map.size, 2**20):
-        labels = np.arange(greatest + 1).astype(label_map.dtype)
-        numbers = np.ascontiguousarray(label_map, np.min_scalar_type(greatest))
-    else:  # The boxes take memory in proportion to the largest label, so sparse labels are renumbered.
-        labels = np.union1d(label_map, label_map.dtype.type(0))
-        numbers = np.searchsorted(labels, label_map).astype(np.uint32)
-    corners = np.zeros((len(labels), 4), np.intp)
-    corners[:, :2] = label_map.shape
-    reflect.find_boxes(read_only(numbers), corners)
-    present = np.flatnonzero(corners[1:, 2]) + 1
-    starts, stops = corners[present, :2], corners[present, 2:]
-    return labels[present], numbers, np.column_stack([present, starts, stops - starts])
+        return np.arange(greatest + 1).astype(label_map.dtype), np.ascontiguousarray(
+            label_map, np.min_scalar_type(greatest)
+        )
+    # The boxes take memory in proportion to the largest number, so sparse labels are renumbered.
+    labels = np.union1d(label_map[label_map > 0], label_map.dtype.type(0))
+    return labels, np.searchsorted(labels, label_map).astype(np.uint32)
+
+
+class Regions(NamedTuple):
+    """Those of a label image, but for 0."""
+
+    labels: Array
+    areas: Array
+    numbers: Array  # A map, as `number_regions` gives.
+    boxes: Array  # A row of each one's number and box.
+
+    @classmethod
+    def of(cls, label_map: Array) -> "Regions":
+        labels, numbers = number_regions(label_map)
+        corners = np.zeros((len(labels), 5), np.intp)
+        corners[:, :2] = label_map.shape
+        reflect.find_boxes(read_only(numbers), corners)
+        present = np.flatnonzero(corners[1:, 2]) + 1
+        starts, stops, areas = corners[present, :2], corners[present, 2:4], corners[present, 4]
+        return cls(labels[present], areas, numbers, np.column_stack([present, starts, stops - starts]))

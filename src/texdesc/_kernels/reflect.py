@@ -28,7 +28,7 @@ _FAR, _BAND, _INSIDE = range(3)
 
 @kernel
 def find_boxes(labels: Array, boxes: Array) -> None:
-    """Widen `boxes[label]`, which holds a top, left, bottom and right, to take in each pixel of that label."""
+    """Widen `boxes[label]`, which holds a top, left, bottom, right and area, to take in each pixel of that label."""
     height, width = labels.shape
     for y in range(height):
         start = 0
@@ -41,6 +41,7 @@ def find_boxes(labels: Array, boxes: Array) -> None:
                 stop = x + lowest_lane(remaining) + 1
                 box = boxes[np.uintp(labels[y, start])]
                 box[0], box[1], box[2], box[3] = min(box[0], y), min(box[1], start), y + 1, max(box[3], stop)
+                box[4] += stop - start
                 start = stop
                 remaining &= remaining - np.uint64(1)
 

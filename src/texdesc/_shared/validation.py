@@ -55,6 +55,8 @@ def check_numbers(value: ArrayLike, name: str, *, is_picture: bool = True) -> Ar
 def check_image(image: ArrayLike, name: str = "image") -> Array:
     """A non-empty 2-D array of real numbers."""
     array = check_numbers(image, name)
+    if array.ndim == 3 and min(array.shape) > 4:
+        raise ValueError(f"{name} must be 2-D, but has shape {array.shape}. For a volume, use describe_volume.")
     if array.ndim == 3:
         raise ValueError(
             f"{name} must be 2-D, but has shape {array.shape}. For a colour image, convert it with "
@@ -62,6 +64,16 @@ def check_image(image: ArrayLike, name: str = "image") -> Array:
         )
     if array.ndim != 2:
         raise ValueError(f"{name} must be 2-D, but has shape {array.shape}.")
+    return array
+
+
+def check_volume(volume: ArrayLike, name: str = "volume") -> Array:
+    if isinstance(volume, str | os.PathLike):
+        raise TypeError(f"{name} must be an array, not a path. To read a stack, use texdesc.read_volume.")
+    array = check_numbers(volume, name)
+    if array.ndim != 3:
+        hint = "For an image, use describe." if array.ndim < 3 else "Choose one channel and one time."
+        raise ValueError(f"{name} must have the three axes z, y and x, but has shape {array.shape}. {hint}")
     return array
 
 

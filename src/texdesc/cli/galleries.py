@@ -10,6 +10,7 @@ from ..io.folders import collect_images, has_masks_beyond, require_masks
 from ..io.writing import check_destination, spare_name, write_lines
 from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
+from .tables import write_table_of
 
 if TYPE_CHECKING:
     from ..models.gallery import Gallery
@@ -19,22 +20,44 @@ if TYPE_CHECKING:
 @options.paths("sources", "PATH...")
 @click.option("-o", "--output", required=True, type=options.OUTPUT, help="The file to write: .npz (a gallery) or .csv.")
 @click.option("--append", is_flag=True, help="Add to the gallery that the .npz already holds, if it exists.")
+@click.option(
+    "--labels", type=options.FOLDER, help="A folder of label images, matched by stem. Each object gets a row."
+)
+@click.option("--volumes", is_flag=True, help="The files are TIFF stacks. Each gets a row.")
+@click.option("--channel", type=click.IntRange(0), help="The channel to describe, from 0, with --labels or --volumes.")
 @options.one_descriptor
 @options.describing
 def describe(
-    sources: list[Path], output: Path, append: bool, class_pattern: str | None, masks: Path | None, **choices: Any
+    sources: list[Path],
+    output: Path,
+    append: bool,
+    labels: Path | None,
+    volumes: bool,
+    channel: int | None,
+    class_pattern: str | None,
+    masks: Path | None,
+    **choices: Any,
 ) -> None:
     """Describe image files and folders, and save the features.
 
     An image's class is the subfolder that it lies in, or else the name of its own folder.
+    With --labels or --volumes, the output is a .csv table, and stacks are read with their spacing.
     """
+    if labels is not None or volumes:
+        if append or class_pattern or (labels and masks):
+            raise ValueError(
+                "A table of objects or volumes takes no --append or --class-pattern, and --labels no --masks."
+            )
+        return write_table_of(sources, output, labels, masks, channel, **choices)
+    if channel is not None:
+        raise ValueError("--channel goes with --labels or --volumes.")
     check_destination(output, (".npz",) if append else (".npz", ".csv"))
-    paths, labels = collect_images(sources, class_pattern, masks)
+    paths, classes = collect_images(sources, class_pattern, masks)
     if append and output.exists():
         gallery = _open(output, **choices)
-        salvage(gallery.add, paths, labels, **batch_options_for(paths, masks, choices["workers"]))
+        salvage(gallery.add, paths, classes, **batch_options_for(paths, masks, choices["workers"]))
     else:
-        gallery = _build(paths, labels, masks, **choices)
+        gallery = _build(paths, classes, masks, **choices)
         output = spare_name(output) if count_bad_files() else output
     gallery.save(output)
     n_images, n_features = gallery.features.shape

@@ -6,5 +6,6 @@ with needs_extra("dask", "dask[array]"):
     from .dense import dense_features
     from .files import from_file
     from .functions import describe, map_codes
+    from .volumes import describe_volume
 
-__all__ = ["dense_features", "describe", "from_file", "map_codes"]
+__all__ = ["dense_features", "describe", "describe_volume", "from_file", "map_codes"]

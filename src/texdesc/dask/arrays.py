@@ -47,8 +47,8 @@ def as_image(array: Any, channel_axis: int | None = None) -> Any:
     return image
 
 
-def as_mask(mask: Any, shape: tuple[int, ...]) -> Any:
-    if (mask := as_dask(mask, "mask")).shape != shape:
+def as_mask(mask: Any, shape: tuple[int, ...], side: int = _CHUNK_SIDE) -> Any:
+    if (mask := as_dask(mask, "mask", side)).shape != shape:
         raise ValueError(f"mask has shape {mask.shape}, but must have the image's shape, {shape}.")
     return mask
 

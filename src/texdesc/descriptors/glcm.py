@@ -1,5 +1,6 @@
 """Haralick's features of the grey-level co-occurrence matrix."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from .base import Descriptor
 
 MAX_LEVELS = 256
 _WINDOWS_A_BAND, _NANOSECONDS_A_WINDOW = 4096, 3000
+#: Half of the 26 neighbours of a voxel, as steps along z, y and x.
+_DIRECTIONS_IN_VOLUME = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 _DIRECTIONS = {"east": (0, 1), "southeast": (1, 1), "south": (1, 0), "southwest": (1, -1)}
 
 
@@ -102,11 +105,31 @@ class GLCM(Descriptor):
 
     def features(self, sums: Array, known: dict[str, Any]) -> Array:
         side = math.isqrt(sums.shape[-1] // len(_DIRECTIONS))
-        counts = sums.reshape(len(sums), -1, len(_DIRECTIONS), side, side)
+        features = self._haralick(sums.reshape(len(sums), -1, len(_DIRECTIONS), side, side), known)
+        return features.reshape(*sums.shape[:-1], -1)
+
+    def _haralick(self, counts: Array, known: dict[str, Any]) -> Array:
+        """From counts with the axes (image, cell, direction, level, level)."""
         counts = counts.sum(axis=2, keepdims=True) if self.merge else counts
         features = np.zeros((*counts.shape[:2], len(cooccurrence.FEATURES)))
         cooccurrence.haralick(counts, self._count_levels(known), features)
-        return features.reshape(*sums.shape[:-1], -1)
+        return features
+
+    def count_in_volume(self, values: Array, mask: Array | None, n_layers: int, extent: tuple[float, float]) -> Array:
+        """The matrices of the pairs that begin in a slab's first layers. `extent` is the whole region's range."""
+        known, reach = _knowing(extent), self.halo
+        uncounted, (depth, height, width) = int(self._count_levels(known)[0]), values.shape
+        is_native = values.dtype in (np.uint8, np.uint16, np.float32)
+        values = plain(values if mask is None else np.where(mask, values, False), None if is_native else np.float64)
+        levels = np.full((depth + reach, height + 2 * reach, width + 2 * reach), uncounted, np.uint16)
+        own = self._quantised(values.reshape(1, -1, width), known).reshape(values.shape)
+        np.copyto(levels[:depth, reach:-reach, reach:-reach], own, where=True if mask is None else mask)
+        counts = np.zeros((len(_DIRECTIONS_IN_VOLUME), uncounted + 1, uncounted + 1), np.uint32)
+        cooccurrence.count_pairs(levels, reach, min(n_layers, depth), reach * _DIRECTIONS_IN_VOLUME, counts)
+        return counts[:, :-1, :-1].astype(np.float64)
+
+    def features_of_volume(self, counts: Array, extent: tuple[float, float]) -> Array:
+        return self._haralick(counts[None, None], _knowing(extent))[0, 0]
 
     def slide(self, blocks: list[Block], windows: Windows, cells: Box, out: Array) -> None:
         """With small steps, few pairs enter and leave a window, and following those beats adding up matrices."""
@@ -133,3 +156,8 @@ class GLCM(Descriptor):
 
     def feature_names(self) -> list[str]:
         return [f"glcm_{feature}" for feature in cooccurrence.FEATURES]
+
+
+def _knowing(extent: tuple[float, float]) -> dict[str, Any]:
+    """What the survey of an image with this range would find."""
+    return {"range": np.array(extent, np.float64)[:, None]}

@@ -12,8 +12,8 @@ from .._shared.types import Array
 from .._shared.validation import check_integer
 from ..descriptors import Descriptor, Function
 from ..descriptors.composite import WholeImage
+from ..io.sources import picture_in_memory
 from .extractor import Extractor, make_extractor
-from .single import as_picture
 
 MAX_DENSE_VALUES = 2**29
 
@@ -60,7 +60,7 @@ def dense_features(
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
     extractor.descriptor.check_fitted()
-    picture = as_picture(image, mask, channel_axis)
+    picture = picture_in_memory(image, mask, channel_axis)
     pixels, windows = extractor.pixels_of(picture), check_windows(window, step, picture.pixels.shape)
     cells = Box(0, 0, *windows.grid_shape(pixels.shape))
 

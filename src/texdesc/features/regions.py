@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.boxes import Box
-from .._engine.masks import cut_regions, find_regions
+from .._engine.masks import Regions, cut_regions
 from .._shared.types import Array
 from .._shared.validation import check_labels
 from ..descriptors import Descriptor
-from ..io.sources import blaming
+from ..io.sources import blaming, picture_in_memory
 from .extractor import STACK_PIXELS, Extractor, as_sources, make_extractor, stacked
-from .single import as_picture
 
 _SIZE_STEP = 8
 _MOST_IN_A_STACK = 64  # Each has its sums, which may be far larger than it is.
@@ -56,27 +55,37 @@ def describe_regions(
     ([3, 7], (2, 256))
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    pixels = extractor.pixels_of(as_picture(image, None, channel_axis))
+    pixels = extractor.pixels_of(picture_in_memory(image, None, channel_axis))
     label_map = check_labels(label_image, pixels.shape[:2], "label_image")
-    labels, numbers, regions = find_regions(label_map)
-    if not len(labels):
-        n_channels = 1 if channel_axis is None else pixels.shape[-1]
-        return labels, np.empty((0, n_channels * len(extractor.descriptor.feature_names())))
     with threads.limit(workers):
-        parts = [
-            _describe_member(member, extractor.as_seen_by(member, pixels[None])[0], labels, numbers, regions)
-            for member in extractor.members
-        ]
-    return labels, extractor.join(parts, extractor.descriptor)
+        regions, features = describe_labelled(extractor, pixels, label_map)
+    return regions.labels, features
 
 
-def _describe_member(descriptor: Descriptor, image: Array, labels: Array, numbers: Array, regions: Array) -> Array:
+def describe_labelled(
+    extractor: Extractor, pixels: Array, label_map: Array, noun: str = "Region"
+) -> tuple[Regions, Array]:
+    """The regions and a row of features for each. An error calls the one at fault by this noun."""
+    regions = Regions.of(label_map)
+    if not len(regions.labels):
+        n_channels = 1 if extractor.channel_axis is None else pixels.shape[-1]
+        lengths = (len(each.feature_names()) * (1 if each.sees_colour else n_channels) for each in extractor.members)
+        return regions, np.empty((0, sum(lengths)))
+    parts = [
+        _describe_member(member, extractor.as_seen_by(member, pixels[None])[0], regions, noun)
+        for member in extractor.members
+    ]
+    return regions, extractor.join(parts, extractor.descriptor)
+
+
+def _describe_member(descriptor: Descriptor, image: Array, found: Regions, noun: str) -> Array:
+    labels, _, numbers, regions = found
     descriptor.check_fitted()
     extractor = Extractor(descriptor)
 
     def describe_alone(i: int) -> Array:
         box = Box(*regions[i, 1:]).slices
-        with blaming(f"Region {labels[i]}"):
+        with blaming(f"{noun} {labels[i]}"):
             return extractor.of_stack(image[box][None], [numbers[box] == regions[i, 0]])[0]
 
     areas = regions[:, 3] * regions[:, 4]
@@ -86,9 +95,7 @@ def _describe_member(descriptor: Descriptor, image: Array, labels: Array, number
         return stacked(vectors, descriptor.name)
     if image.ndim == 3:
         channels = [np.ascontiguousarray(image[..., k]) for k in range(image.shape[-1])]
-        return extractor.join(
-            [_describe_member(descriptor, each, labels, numbers, regions) for each in channels], descriptor
-        )
+        return extractor.join([_describe_member(descriptor, each, found, noun) for each in channels], descriptor)
     image = np.ascontiguousarray(image)
 
     def describe_together(group: tuple[Array, tuple[int, ...]]) -> Array:

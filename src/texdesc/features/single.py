@@ -6,16 +6,10 @@ from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._shared.types import Array
-from .._shared.validation import check_numbers
 from ..descriptors import as_descriptor
-from ..io.picture import Picture
-from ..io.sources import is_pillow_image, load
+from ..io.sources import picture_in_memory
 from .extractor import make_extractor
-
-
-def as_picture(image: Any, mask: Any, channel_axis: int | None) -> Picture:
-    """An image that is in memory."""
-    return load(image if is_pillow_image(image) else check_numbers(image, "image"), mask, channel_axis)
+from .volumes import volume_feature_names
 
 
 def describe(
@@ -69,7 +63,7 @@ def describe(
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     with threads.limit(workers):
-        return extractor.of_picture(as_picture(image, mask, channel_axis))
+        return extractor.of_picture(picture_in_memory(image, mask, channel_axis))
 
 
 def n_features(descriptor: Any = "robust", **params: Any) -> int:
@@ -92,13 +86,15 @@ def n_features(descriptor: Any = "robust", **params: Any) -> int:
     return len(feature_names(descriptor, **params))
 
 
-def feature_names(descriptor: Any = "robust", **params: Any) -> list[str]:
+def feature_names(descriptor: Any = "robust", *, volume: bool = False, **params: Any) -> list[str]:
     """Name each feature of a descriptor's vector, for one channel.
 
     Parameters
     ----------
     descriptor, **params : optional
         As in `describe`.
+    volume : bool, optional
+        Name those of `describe_volume`.
 
     Returns
     -------
@@ -111,4 +107,4 @@ def feature_names(descriptor: Any = "robust", **params: Any) -> list[str]:
     """
     chosen = as_descriptor(descriptor, **params)
     chosen.check_fitted()
-    return chosen.feature_names()
+    return volume_feature_names(chosen) if volume else chosen.feature_names()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -20,6 +21,11 @@ _MAX_SAMPLES = 4 * MAX_PIXELS
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000", "AVIF")
 _LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "JPEG2000", "AVIF")
+_OTHER_READERS = {
+    (".nii", ".nii.gz"): ("NIfTI", "nibabel or SimpleITK"),
+    (".dcm", ".dicom"): ("DICOM", "pydicom or SimpleITK"),
+    (".nrrd", ".mha"): ("this format of volumes", "SimpleITK"),
+}
 _ORIENTATION_TAG = 274
 _PILLOW_SETTINGS = threading.Lock()
 
@@ -46,20 +52,43 @@ class RefusalError(Exception):
 
 
 def decode(path: PathLike) -> Stored:
-    with Path(path).open("rb") as file:
-        is_tiff = imagecodecs.tiff_check(file.read(16))
-        file.seek(0)
-        try:
-            return _decode_tiff(file) if is_tiff else _decode_other(file)
-        except UnidentifiedImageError as error:
-            raise ValueError(f"{os.fspath(path)}: not an image in a known format. Save it as PNG or TIFF.") from error
-        except Image.DecompressionBombError as error:
-            raise ValueError(f"{os.fspath(path)}: it has more pixels than the limit, {MAX_PIXELS:,}.") from error
-        except MemoryError:
-            raise
-        except Exception as error:  # Decoders raise all kinds of errors on a damaged file.
-            cause = error if isinstance(error, RefusalError) else f"the image is damaged or unsupported ({error})."
-            raise ValueError(f"{os.fspath(path)}: {cause}") from error
+    with Path(path).open("rb") as file, explaining(path):
+        return _decode_tiff(file) if _is_tiff(file) else _decode_other(file)
+
+
+def is_stack(path: PathLike) -> bool:
+    """Whether it is a TIFF file of several images."""
+    with Path(path).open("rb") as file, explaining(path):
+        if not _is_tiff(file):
+            return False
+        with open_tiff(file) as tiff:
+            return main_page(tiff)[1] > 1
+
+
+def _is_tiff(file: BinaryIO) -> bool:
+    start = file.read(16)
+    file.seek(0)
+    return bool(imagecodecs.tiff_check(start))
+
+
+@contextlib.contextmanager
+def explaining(path: PathLike) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file and the cause."""
+    name = os.fspath(path)
+    for endings, (format_name, reader) in _OTHER_READERS.items():
+        if name.lower().endswith(endings):
+            raise ValueError(f"{name}: texdesc does not read {format_name}. Read it with {reader}, and pass the array.")
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise ValueError(f"{name}: not an image in a known format. Save it as PNG or TIFF.") from error
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"{name}: it has more pixels than the limit, {MAX_PIXELS:,}.") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # Decoders raise all kinds of errors on a damaged file.
+        cause = error if isinstance(error, RefusalError) else f"the image is damaged or unsupported ({error})."
+        raise ValueError(f"{name}: {cause}") from error
 
 
 def _upright(pixels: Array, orientation: Any) -> Array:
@@ -71,7 +100,9 @@ def _upright(pixels: Array, orientation: Any) -> Array:
 
 def _check_extent(n_images: int, height: int, width: int, n_samples: int = 1) -> None:
     if n_images > 1:
-        raise RefusalError(f"it is a stack of {n_images} pages, not one image. Save each page as a file.")
+        raise RefusalError(
+            f"it is a stack of {n_images} pages, not one image. Use read_volume, or the command's --volumes."
+        )
     if height * width > MAX_PIXELS or height * width * n_samples > _MAX_SAMPLES:
         raise RefusalError(f"at {height}×{width}×{n_samples}, it has more pixels than the limit, {MAX_PIXELS:,}.")
 

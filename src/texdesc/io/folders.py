@@ -50,7 +50,7 @@ def find_images(folder: PathLike) -> list[Path]:
             if entry.is_dir():
                 if (target := os.path.realpath(entry)) not in ancestors:
                     found += walk(entry, ancestors | {target})
-            elif entry.suffix.lower() in SUFFIXES or entry.suffix.lower() in _FOREIGN_SUFFIXES:
+            elif entry.suffix.lower() in SUFFIXES | _FOREIGN_SUFFIXES or entry.name.lower().endswith(".nii.gz"):
                 found.append(entry)
             elif not entry.exists():
                 raise ValueError(f"{entry} is a link that leads nowhere. If it was a folder, its images are missing.")
@@ -149,13 +149,13 @@ def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
     return [find(image) for image in images]
 
 
-def require_masks(images: Sequence[Path], folder: Path | None) -> list[Path | None] | None:
+def require_masks(images: Sequence[Path], folder: Path | None, noun: str = "mask") -> list[Path | None] | None:
     if folder is None:
         return None
     masks = find_masks(images, folder)
     if None in masks:
         image = images[masks.index(None)]
-        raise ValueError(f"{image} has no mask: {folder} must hold an image with the stem {image.stem!r}.")
+        raise ValueError(f"{image} has no {noun}: {folder} must hold an image with the stem {image.stem!r}.")
     return masks
 
 

@@ -5,11 +5,12 @@ import os
 import numpy as np
 
 from .._shared.types import Array, PathLike
-from .decoding import RefusalError, Stored, decode
+from .decoding import RefusalError, Stored, decode, is_stack
+from .stacks import read_volume
 
 
 def read_labels(path: PathLike) -> Array:
-    """Read a label image, or scribbles, from a file.
+    """Read a label image, a stack of them, or scribbles, from a file.
 
     Parameters
     ----------
@@ -26,7 +27,7 @@ def read_labels(path: PathLike) -> Array:
     ValueError
         If the file is lossy, or holds negative or fractional values. The message names it.
     """
-    stored = decode(path)
+    stored = Stored(read_volume(path).values[..., None]) if is_stack(path) else decode(path)
     try:
         return as_label_image(stored)
     except RefusalError as error:

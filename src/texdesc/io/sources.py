@@ -66,6 +66,11 @@ def load(source: Any, mask: Any = None, channel_axis: int | None = None) -> Pict
     return picture._replace(mask=selected)
 
 
+def picture_in_memory(image: Any, mask: Any, channel_axis: int | None) -> Picture:
+    """As `load`, but a path is an error."""
+    return load(image if is_pillow_image(image) else check_numbers(image, "image"), mask, channel_axis)
+
+
 def as_channels_last(image: Any, channel_axis: int | None) -> Array:
     array = check_numbers(image, "image")
     if channel_axis is not None and array.ndim != 3:

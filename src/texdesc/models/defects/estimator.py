@@ -86,8 +86,8 @@ class DefectDetector:
         return self
 
     def _fit(self, items: list[tuple[Any, Any]], ruler: Ruler) -> None:
-        # Few images give too few scores, so each quarter gives one. Those of a lone image are also held out apart.
-        n_parts = 1 if len(items) >= _N_FOLDS else 4
+        # One or two images give too few scores, so each quarter gives one. Those of a lone image are also held out apart.
+        n_parts = 1 if len(items) > 2 else 4
         most_squares = _MOST_SQUARES // len(items) // n_parts + 1
 
         def take_sample(sample: Sample) -> tuple[list[Squares], bool]:
@@ -110,7 +110,7 @@ class DefectDetector:
             return [float((scores if n_parts == 1 else scores.take(part)).max()) for scores, part in maps]
 
         scores = np.concatenate(threads.run_all(score_held_out, range(len(items))))
-        limit = _upper_limit(scores, _FALSE_ALARMS / n_parts)
+        limit = _upper_limit(scores, _FALSE_ALARMS / n_parts, max(len(items), n_parts))
         self._surface, self.threshold_ = surface._replace(limits=surface.limits * np.float32(limit)), 1.0
 
     def score_map(self, image: Any, *, mask: Any = None) -> Array:
@@ -230,7 +230,7 @@ def _divide(is_counted: Array, n_parts: int) -> list[Array]:
     return np.array_split(np.resize(in_order, max(len(in_order), n_parts)), n_parts)
 
 
-def _upper_limit(scores: Array, share: float) -> float:
+def _upper_limit(scores: Array, share: float, n_independent: int) -> float:
     """A score that a further good image exceeds with at most this probability.
 
     It is the greater of the scores' own quantile and Student's prediction limit for their logarithms.
@@ -238,5 +238,5 @@ def _upper_limit(scores: Array, share: float) -> float:
     count, logarithms = len(scores), np.log(np.maximum(scores, _LEAST_THRESHOLD / 2))
     quantile = np.sort(scores)[min(math.ceil((1 - share) * (count + 1)), count) - 1]
     scatter = max(logarithms.std(ddof=1), _LEAST_SCATTER) * math.sqrt(1 + 1 / count)
-    predicted = math.exp(logarithms.mean() + special.stdtrit(count - 1, 1 - share / _CAUTION) * scatter)
+    predicted = math.exp(logarithms.mean() + special.stdtrit(n_independent - 1, 1 - share / _CAUTION) * scatter)
     return max(float(quantile), predicted, _LEAST_THRESHOLD)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..._engine import threads
 from ..._shared.types import Array
 from ..._shared.validation import check_image, check_integer, check_labels
-from ...features.single import as_picture
+from ...io.sources import picture_in_memory
 from ..cells import CELL, in_whole_cells, to_pixels
 from ..samples import as_sample
 from .features import measure
@@ -61,7 +61,7 @@ def segment(
     >>> labels[100, [100, 250]].tolist()
     [1, 2]
     """
-    picture = as_picture(image, mask, channel_axis)
+    picture = picture_in_memory(image, mask, channel_axis)
     pixels = picture.pixels if picture.is_decoded or channel_axis is not None else check_image(picture.pixels)
     height, width = shape = pixels.shape[:2]
     if height * width > MAX_PIXELS:

@@ -1,0 +1,78 @@
+"""Tables of the objects or the volumes in files."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._shared.errors import BAD_INPUT, BadImagesError
+from .._shared.progress import progress_bar
+from .._shared.types import Array
+from ..descriptors import Descriptor
+from ..io.decoding import is_stack
+from ..io.labels import read_labels
+from ..io.sources import blamed, load
+from ..io.stacks import read_volume
+from .extractor import Extractor
+from .table import regions_table
+from .volumes import describe_volume, volume_feature_names
+
+Table = dict[str, Array]
+
+
+def objects_in(path: Path, labels_path: Path, descriptor: Descriptor, channel: int | None, color: bool) -> Table:
+    """A row for each object. The label file tells whether the image is a volume."""
+    labels = read_labels(labels_path)
+    if labels.ndim == 3:
+        if color:
+            raise ValueError("a volume has no colour. Choose one of its channels.")
+        values, spacing = read_volume(path, channel=channel)
+        return regions_table(values, labels, descriptor, spacing=spacing)
+    if is_stack(path):  # The channels of one image are pages too.
+        values, _ = read_volume(path, channel=channel)
+        return regions_table(values[0] if len(values) == 1 else values, labels, descriptor)
+
+    picture, channel_axis = load(path), -1 if color and channel is None else None
+    if channel is None:
+        pixels = Extractor(descriptor, None, channel_axis).pixels_of(picture)
+    elif channel < picture.pixels.shape[-1]:
+        pixels = picture.pixels[..., channel]
+    else:
+        raise ValueError(
+            f"it has no channel {channel}, but only {picture.pixels.shape[-1]}, which are numbered from 0."
+        )
+    if picture.mask is not None and picture.mask.shape == labels.shape:
+        labels = labels * picture.mask
+    return regions_table(pixels, labels, descriptor, channel_axis=channel_axis)
+
+
+def whole_volume(path: Path, mask_path: Path | None, descriptor: Descriptor, channel: int | None) -> Table:
+    """A table of one row."""
+    values, spacing = read_volume(path, channel=channel)
+    mask = None if mask_path is None else read_volume(mask_path).values
+    features = describe_volume(values, descriptor, mask=mask, spacing=spacing)
+    return dict(zip(volume_feature_names(descriptor, len(features)), features[:, None], strict=True))
+
+
+def table_of_files(
+    measure: Callable[[Path, Any], Table], paths: Sequence[Path], partners: Sequence[Any], *, progress: bool
+) -> Table:
+    """The tables of many files, one below another, with a first column of their paths."""
+    tables: list[Table] = []
+    errors = {}
+    with progress_bar(len(paths), "image", shown=progress) as advance:
+        for position, (path, partner) in enumerate(zip(paths, partners, strict=True)):
+            try:
+                table = measure(path, partner)
+                table = {"path": np.full(len(next(iter(table.values()))), str(path), object)} | table
+                if tables and list(table) != list(tables[0]):
+                    raise ValueError("its features differ from the first file's, as an image's do from a volume's.")
+                tables.append(table)
+            except BAD_INPUT as error:
+                errors[position] = blamed(error.with_traceback(None), str(path))
+            advance(1)
+    whole = {key: np.concatenate([table[key] for table in tables]) for key in (tables[0] if tables else ())}
+    if errors:
+        raise BadImagesError(errors, len(paths), whole)
+    return whole

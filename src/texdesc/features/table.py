@@ -1,0 +1,107 @@
+"""A table with a row for each object of a label image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._engine import threads
+from .._engine.masks import number_regions
+from .._engine.voxels import Stretch, check_spacing
+from .._kernels.cooccurrence import FEATURES
+from .._shared.types import Array
+from .._shared.validation import check_labels, check_volume
+from ..descriptors import Descriptor
+from ..io.sources import blaming, picture_in_memory
+from .extractor import make_extractor
+from .regions import describe_labelled
+from .volumes import InMemory, describe_by, volume_feature_names
+
+
+def regions_table(
+    image: ArrayLike,
+    label_image: ArrayLike,
+    descriptor: Any = "robust",
+    *,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    workers: int | None = None,
+    **params: Any,
+) -> dict[str, Array]:
+    """Measure the texture of each object of a 2-D or 3-D label image. See :doc:`/measure`.
+
+    A row is what `describe` or `describe_volume` gives with that object as the mask. An object of even one pixel has a
+    histogram, though a poor one. One that holds no pair of pixels has NaN for GLCM's features.
+
+    Parameters
+    ----------
+    image : (M, N) or (Z, Y, X) array_like
+        An image with `channel_axis` has that axis too.
+    label_image : (M, N) or (Z, Y, X) array_like of int
+        The object of each pixel. 0 is the background.
+    descriptor, channel_axis, workers, **params : optional
+        As in `describe`.
+    spacing : (float, float, float), optional
+        For a volume, as in `describe_volume`.
+
+    Returns
+    -------
+    table : dict of ndarray
+        The columns, ready for `pandas.DataFrame`: ``label``, ``area`` (the number of pixels or voxels), and one for
+        each feature.
+
+    Examples
+    --------
+    >>> from skimage.data import gravel
+    >>> label_image = np.zeros((512, 512), int)
+    >>> label_image[:10, :10], label_image[20:50, 30:70] = 7, 3
+    >>> table = regions_table(gravel(), label_image, "glcm")
+    >>> list(table)[:3], table["area"].tolist()
+    (['label', 'area', 'glcm_joint_max'], [1200, 100])
+    """
+    extractor = make_extractor(descriptor, params, None, channel_axis)
+    with threads.limit(workers):
+        if np.ndim(label_image) == 3:
+            if channel_axis is not None:
+                raise ValueError("A volume cannot have a channel_axis. Choose one channel of it.")
+            values = check_volume(image, "image")
+            label_map = check_labels(label_image, values.shape, "label_image")
+            labels, areas, features = _of_volume(extractor.descriptor, values, label_map, check_spacing(spacing))
+            names = volume_feature_names(extractor.descriptor, features.shape[1])
+        else:
+            if spacing is not None:
+                raise ValueError("spacing is for volumes, and label_image is not 3-D.")
+            pixels = extractor.pixels_of(picture_in_memory(image, None, channel_axis))
+            found, features = describe_labelled(
+                extractor, pixels, check_labels(label_image, pixels.shape[:2], "label_image")
+            )
+            labels, areas = found.labels, found.areas
+            names = extractor.feature_names(features.shape[1], None if channel_axis is None else pixels.shape[-1])
+    _mark_objects_without_pairs(features, names)
+    return {"label": labels, "area": areas} | dict(zip(names, features.T, strict=True))
+
+
+def _of_volume(descriptor: Descriptor, values: Array, label_map: Array, stretch: Stretch) -> tuple[Array, Array, Array]:
+    from scipy.ndimage import find_objects
+
+    labels, numbers = number_regions(label_map)
+    boxes = {number: box for number, box in enumerate(find_objects(numbers), 1) if box is not None}
+
+    def describe_object(number: int) -> tuple[int, Array]:
+        mask = numbers[boxes[number]] == number
+        with blaming(f"Region {labels[number]}"):
+            return int(np.count_nonzero(mask)), describe_by(InMemory(values[boxes[number]], mask), descriptor, stretch)
+
+    if not boxes:
+        return labels[:0], np.empty(0, np.intp), np.empty((0, len(volume_feature_names(descriptor))))
+    # Small objects are mostly Python, which threads cannot share.
+    mean_size = np.mean([numbers[box].size for box in boxes.values()])
+    areas, vectors = zip(*threads.run_all(describe_object, list(boxes), 10 * float(mean_size)), strict=True)
+    return labels[list(boxes)], np.array(areas), np.array(vectors)
+
+
+def _mark_objects_without_pairs(features: Array, names: list[str]) -> None:
+    for start, name in enumerate(names):
+        if name.startswith("glcm") and "_joint_max" in name:  # The first of a run, and 0 only for an empty matrix.
+            features[features[:, start] == 0, start : start + len(FEATURES)] = np.nan

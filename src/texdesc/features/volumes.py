@@ -1,0 +1,231 @@
+"""Describing a volume: by pairs of voxels for GLCM, and by three orthogonal planes for the others."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._engine import threads
+from .._engine.masks import bounding_slices
+from .._engine.voxels import NO_STRETCH, Slab, Stretch, check_spacing, stretched_shape
+from .._shared.types import Array
+from .._shared.validation import check_mask, check_volume, finite_range
+from ..descriptors import GLCM, Descriptor, Function, Joined
+from ..descriptors.composite import WholeImage
+from .extractor import Extractor, make_extractor
+from .regions import describe_labelled
+
+#: The planes, by the axis that each is across.
+PLANES = ("xy", "xz", "yz")
+_VOXELS_A_SLAB = 2**19
+_LEAST_SLABS = 16  # So that their copies are small beside a small volume too.
+_FEW_VOXELS = 2**15
+
+
+class Runner(Protocol):
+    """Who does the work on a volume: the threads at once, or Dask later."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def has_mask(self) -> bool: ...
+
+    def thickness(self, axis: int, stretch: Stretch) -> int:
+        """How many layers a slab should have."""
+
+    def map(self, function: Callable[..., Any], slabs: Sequence[Slab], *args: Any) -> list[Any]:
+        """`function(slab, values, mask, *args)` for each slab, given its `source`."""
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """`function(*args)`, where those may be the results of other work."""
+
+
+class InMemory(NamedTuple):
+    values: Array
+    mask: Array | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def has_mask(self) -> bool:
+        return self.mask is not None
+
+    def thickness(self, axis: int, stretch: Stretch) -> int:
+        shape = stretched_shape(self.shape, stretch)
+        n_voxels = min(max(self.values.size // _LEAST_SLABS, _FEW_VOXELS), _VOXELS_A_SLAB)
+        return max(n_voxels * shape[axis] // math.prod(shape), 1)
+
+    def map(self, function: Callable[..., Any], slabs: Sequence[Slab], *args: Any) -> list[Any]:
+        def work(slab: Slab) -> Any:
+            return function(
+                slab, self.values[slab.source], None if self.mask is None else self.mask[slab.source], *args
+            )
+
+        return threads.run_all(work, slabs, 5 * self.values.size)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        return function(*args)
+
+
+def describe_volume(
+    volume: ArrayLike,
+    descriptor: Any = "robust",
+    *,
+    mask: ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
+    workers: int | None = None,
+    **params: Any,
+) -> Array:
+    """Describe the texture of a volume by a feature vector. See :doc:`/measure`.
+
+    GLCM counts pairs in all 13 directions. Every other descriptor describes each slice in the xy, xz and yz planes.
+    It gives the mean for each plane, weighted by the voxels that count, one after another. For LBP that is LBP-TOP.
+
+    Parameters
+    ----------
+    volume : (Z, Y, X) array_like
+        Of any integer, float or boolean dtype.
+    descriptor, workers, **params : optional
+        As in `describe`.
+    mask : (Z, Y, X) array_like, optional
+        Describe only the region where this is not zero. Values outside it have no effect, and may be NaN. Without a
+        mask, a descriptor's border is left out along all three axes.
+    spacing : (float, float, float), optional
+        The size of a voxel along z, y and x. The coarser axes are interpolated linearly to the finest, so a radius or a
+        distance is the same length along each: so many of the finest voxels.
+
+    Returns
+    -------
+    features : (n_features,) ndarray of float64
+
+    Examples
+    --------
+    >>> volume = np.random.default_rng(0).integers(0, 256, (20, 30, 30))
+    >>> describe_volume(volume, "lbp").shape, describe_volume(volume, "glcm", spacing=(2, 1, 1)).shape
+    ((768,), (25,))
+    """
+    extractor, stretch = make_extractor(descriptor, params), check_spacing(spacing)
+    values = check_volume(volume)
+    runner = InMemory(values, None)
+    if mask is not None:
+        box = bounding_slices(selected := check_mask(mask, values.shape))
+        runner = InMemory(values[box], selected[box])
+    with threads.limit(workers):
+        return describe_by(runner, extractor.descriptor, stretch)
+
+
+def describe_by(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
+    descriptor.check_fitted()
+    vectors = [
+        (_by_pairs if isinstance(member, GLCM) else _by_planes)(runner, member, stretch)  # type: ignore[arg-type]
+        for member in descriptor.members
+    ]
+    return runner.call(functools.partial(Extractor.join, descriptor=descriptor), vectors)
+
+
+def volume_feature_names(descriptor: Descriptor, n_features: int | None = None) -> list[str]:
+    """Given their number, that of one function's features follows from it."""
+
+    def of_member(member: Descriptor, own: list[str]) -> list[str]:
+        return own if isinstance(member, GLCM) else [f"{name}_{plane}" for plane in PLANES for name in own]
+
+    members = descriptor.members
+    inferred = next((each for each in members if isinstance(each, Function)), None) if n_features else None
+    names = [[] if each is inferred else of_member(each, each.feature_names()) for each in members]
+    if inferred is not None and n_features:
+        n_own = (n_features - sum(map(len, names))) // len(PLANES)
+        names[names.index([])] = of_member(inferred, inferred.feature_names(n_own))
+    return descriptor.join_names(names) if isinstance(descriptor, Joined) else names[0]
+
+
+def _slabs(runner: Runner, axis: int, stretch: Stretch, border: int = 0) -> list[Slab]:
+    stop, step = stretched_shape(runner.shape, stretch)[axis] - border, runner.thickness(axis, stretch)
+    return [Slab(axis, start, min(start + step, stop), stretch) for start in range(border, stop, step)]
+
+
+# Three planes
+
+
+def _by_planes(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
+    border = 0 if runner.has_mask or isinstance(descriptor, WholeImage) else descriptor.plan.border
+    if min(stretched_shape(runner.shape, stretch)) <= 2 * border:
+        raise ValueError(
+            f"volume has shape {runner.shape}, but {descriptor.name!r} leaves out a border of {border} along each "
+            "axis. With a mask, no border is left out."
+        )
+    planes = []
+    for axis, side in enumerate(runner.shape):
+        within_plane = (*stretch[:axis], 1.0, *stretch[axis + 1 :])
+        slabs = _slabs(runner, axis, within_plane, min(math.ceil(border / stretch[axis]), (side - 1) // 2))
+        planes.append(runner.call(_weighted_mean, runner.map(_add_up_slices, slabs, descriptor)))
+    return runner.call(functools.partial(Extractor.join, descriptor=descriptor), planes)
+
+
+def _as_slices(values: Array, axis: int) -> Array:
+    """As LBP-TOP has them: z rises upwards in the xz plane, and to the right in the yz plane."""
+    return (values, values.transpose(1, 0, 2)[:, ::-1], values.transpose(2, 1, 0))[axis]
+
+
+def _add_up_slices(slab: Slab, values: Array, mask: Array | None, descriptor: Descriptor) -> tuple[Any, int]:
+    """The sum of the slices' features, each times its weight, and the sum of the weights."""
+    values, mask = slab.read(values, mask)
+    slices = np.ascontiguousarray(_as_slices(values, slab.axis))
+    if mask is None:
+        return Extractor(descriptor).of_stack(slices).sum(axis=0), len(slices)
+    # One below another, the slices are the regions of a single image.
+    labels = (
+        _as_slices(mask, slab.axis)
+        * np.arange(1, len(slices) + 1, dtype=np.min_scalar_type(len(slices)))[:, None, None]
+    )
+    if not (weights := np.count_nonzero(labels, axis=(1, 2))).any():
+        return 0, 0
+    width = slices.shape[-1]
+    _, features = describe_labelled(
+        Extractor(descriptor), slices.reshape(-1, width), labels.reshape(-1, width), "Slice"
+    )
+    return np.einsum("s,sf->f", weights[weights > 0], features), int(weights.sum())
+
+
+def _weighted_mean(shares: list[tuple[Any, int]]) -> Array:
+    sums, weights = zip(*shares, strict=True)
+    if not sum(weights):
+        raise ValueError("mask is empty: it must select at least one voxel.")
+    return np.asarray(sum(sums) / sum(weights))
+
+
+# Pairs
+
+
+def _by_pairs(runner: Runner, glcm: GLCM, stretch: Stretch) -> Any:
+    extent = runner.call(_merge_ranges, runner.map(_find_range, _slabs(runner, 0, NO_STRETCH)))
+    depth, reach = stretched_shape(runner.shape, stretch)[0], glcm.halo
+    # A slab's pairs begin in its own layers, and may end in those that follow.
+    slabs = [slab._replace(stop=min(slab.stop + reach, depth)) for slab in _slabs(runner, 0, stretch)]
+    counts = None
+    for start in range(0, len(slabs), _LEAST_SLABS):  # A few at a time, since each has its own matrices.
+        shares = runner.map(
+            _count_pairs, slabs[start : start + _LEAST_SLABS], glcm, extent, runner.thickness(0, stretch)
+        )
+        counts = runner.call(sum, shares if counts is None else [counts, *shares])
+    return runner.call(glcm.features_of_volume, counts, extent)
+
+
+def _find_range(_slab: Slab, values: Array, mask: Array | None) -> list[float]:
+    counted = values if mask is None else values[mask]
+    return [float(end) for end in finite_range(counted, "volume")] if counted.size else []
+
+
+def _merge_ranges(shares: list[list[float]]) -> tuple[float, float]:
+    if not (ends := [end for share in shares for end in share]):
+        raise ValueError("mask is empty: it must select at least one voxel.")
+    return min(ends), max(ends)
+
+
+def _count_pairs(slab: Slab, values: Array, mask: Array | None, glcm: GLCM, extent: Any, n_own: int) -> Array:
+    return glcm.count_in_volume(*slab.read(values, mask), n_own, extent)
