@@ -56,6 +56,19 @@ def serial_blas() -> contextlib.AbstractContextManager[object]:
     return _blas().limit(limits=1, user_api="blas")
 
 
+def serial_openmp() -> contextlib.AbstractContextManager[object]:
+    """The same for scikit-learn's own threads."""
+    return _openmp().limit(limits=1, user_api="openmp")
+
+
+@functools.cache
+def _openmp() -> Any:
+    import sklearn.cluster  # noqa: F401  (Its library must be loaded to be found.)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @functools.cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (It brings a BLAS of its own, which must be loaded to be found.)

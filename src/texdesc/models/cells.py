@@ -1,5 +1,6 @@
 """The grid of small cells on which segmentation and defect detection work."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -43,6 +44,12 @@ def cell_means(planes: Array, side: int = CELL) -> Array:
         return planes
     rows = sum((planes[..., k::side, :] for k in range(1, side)), planes[..., ::side, :])
     return sum((rows[..., k::side] for k in range(1, side)), rows[..., ::side]) / np.float32(side * side)
+
+
+def cell_maxima(planes: Array, side: int, choose: np.ufunc = np.maximum) -> Array:
+    """As `cell_means`, for the greatest value, or whichever `choose` picks."""
+    rows = functools.reduce(choose, (planes[..., k::side, :] for k in range(side)))
+    return functools.reduce(choose, (rows[..., k::side] for k in range(side)))
 
 
 def map_tiles(function: Callable[[Box], Array], shape: tuple[int, ...], out: Array) -> Array:

@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from .._engine.threads import serial_openmp
 from .._shared.types import Array
 
 
 def k_means(points: Array, count: int) -> Array:
     """So many centres. If there are fewer distinct points, some are repeated."""
     from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
 
-    distinct = np.unique(points, axis=0)
-    if len(distinct) <= count:
+    if len(np.unique(points.sum(axis=1))) <= count and len(distinct := np.unique(points, axis=0)) <= count:
         return np.resize(distinct, (count, points.shape[1]))
-    with threadpool_limits(1, "openmp"):  # Threads would add in another order each time.
+    with serial_openmp():  # Threads would add in another order each time.
         return KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points.astype(np.float64)).cluster_centers_

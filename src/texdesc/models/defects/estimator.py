@@ -86,7 +86,7 @@ class DefectDetector:
         return self
 
     def _fit(self, items: list[tuple[Any, Any]], ruler: Ruler) -> None:
-        # One or two images give too few scores, so each quarter gives one. Those of a lone image are also held out apart.
+        # One or two images give too few scores, so each quarter gives one. A lone image's are also held out apart.
         n_parts = 1 if len(items) > 2 else 4
         most_squares = _MOST_SQUARES // len(items) // n_parts + 1
 

@@ -11,7 +11,7 @@ from ..._engine.filters import smooth
 from ..._kernels.marks import N_MARKS, strongest_marks
 from ..._shared.types import Array
 from .. import gabor
-from ..cells import CELL, HALO, cell_means, count_cells, grey_and_channels, in_whole_cells, map_tiles
+from ..cells import CELL, HALO, cell_maxima, cell_means, count_cells, grey_and_channels, in_whole_cells, map_tiles
 from ..samples import Sample
 
 #: The side of the squares that get a score.
@@ -61,7 +61,7 @@ class Ruler(NamedTuple):
             raise ValueError("it is grey, but the detector learnt from colour images.")
         grey, *channels = grey_and_channels(in_whole_cells(sample.pixels, "symmetric", SQUARE))
         mask = np.ones(sample.pixels.shape[:2], bool) if sample.mask is None else sample.mask
-        weights = _greatest(in_whole_cells(mask, "constant", SQUARE), SQUARE).astype(np.float32)
+        weights = cell_maxima(in_whole_cells(mask, "constant", SQUARE), SQUARE).astype(np.float32)
         margin = _blank_margin(grey)
         if margin is not None and self.fades_margins and (weights * ~margin).any():
             weights *= np.minimum(ndimage.distance_transform_edt(~margin) * SQUARE / _MARGIN_FADE, 1)
@@ -74,7 +74,7 @@ class Ruler(NamedTuple):
         for each in windows:
             np.log(np.add(each, floors[:, None, None], out=each), out=each)
         tones[0] -= np.median(_by_square(tones[:1])[typical])  # Exposure is no defect.
-        features = [*map(_by_square, windows), _greatest(marks, 2).reshape(len(marks), -1).T]
+        features = [*map(_by_square, windows), cell_maxima(marks, 2).reshape(len(marks), -1).T]
         features += [_by_square(smooth(tones, sigma)) for sigma in _TONE_SIGMAS]
         return Measured(Squares(np.hstack(features), _contexts(windows[0], tones[:1])), weights, margin is not None)
 
@@ -105,11 +105,6 @@ def _marks(plane: Array) -> Array:
     )
 
 
-def _greatest(planes: Array, side: int, choose: np.ufunc = np.maximum) -> Array:
-    rows = functools.reduce(choose, (planes[..., k::side, :] for k in range(side)))
-    return functools.reduce(choose, (rows[..., k::side] for k in range(side)))
-
-
 def _by_square(planes: Array) -> Array:
     """From planes of cells to a row for each square."""
     return cell_means(planes, SQUARE // CELL).reshape(len(planes), -1).T
@@ -131,6 +126,6 @@ def _blank_margin(grey: Array) -> Array | None:
     sides = (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
     if not any(grey[side].min() == grey[side].max() for side in sides):
         return None
-    pieces = ndimage.label(_greatest(grey, SQUARE) == _greatest(grey, SQUARE, np.minimum))[0]
+    pieces = ndimage.label(cell_maxima(grey, SQUARE) == cell_maxima(grey, SQUARE, np.minimum))[0]
     margin = np.isin(pieces, [pieces[side][0] for side in sides if pieces[side].all()])
     return margin if 0 < margin.mean() < _LARGEST_MARGIN else None

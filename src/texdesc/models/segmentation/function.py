@@ -7,16 +7,17 @@ from ..._engine import threads
 from ..._shared.types import Array
 from ..._shared.validation import check_image, check_integer, check_labels
 from ...io.sources import picture_in_memory
-from ..cells import CELL, in_whole_cells, to_pixels
+from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
 from ..samples import as_sample
 from .features import measure
 from .grid import Grid
-from .merging import find_regions
+from .merging import find_regions, sharpen
 from .partition import Partition, Seeds
 
 MAX_REGIONS = 64
 MAX_PIXELS = 2**27
-_MOST_SEEDS_A_MARKER = 500  # Among the samples.
+_LEAST_SIDE_TO_ZOOM = 256
+_MOST_SEEDS_A_MARKER = 100  # Among the samples.
 _ROWS_AT_ONCE = 64
 
 
@@ -72,13 +73,7 @@ def segment(
     names = None if marks is None else _check_markers(marks, count)
 
     with threads.limit(workers), threads.serial_blas():
-        features = measure(in_whole_cells(as_sample(pixels, picture.mask).repaired().pixels, "symmetric"))
-        cells_inside = _cells_of(in_whole_cells(inside, "constant")).max(axis=(1, 3))
-        if count is not None and count > np.count_nonzero(cells_inside):
-            raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
-        seeds = _find_seeds(marks, names)
-        grid = Grid(features, cells_inside, _some_of_each(seeds))
-        partition = find_regions(grid, count if marks is None else None, seeds)
+        partition = _divide(as_sample(pixels, picture.mask).repaired().pixels, inside, count, marks, names)
         regions = _at_pixels(partition, shape)
 
     if marks is None or names is None:
@@ -96,16 +91,31 @@ def _check_markers(marks: Array, count: int | None) -> Array:
     return names
 
 
-def _cells_of(image: Array) -> Array:
-    return image.reshape(len(image) // CELL, CELL, -1, CELL)
+def _divide(image: Array, inside: Array, count: int | None, marks: Array | None, names: Array | None) -> Partition:
+    """Find the regions on a coarse grid, which is quicker, and their borders on the fine one."""
+    zoom = 2 if min(inside.shape) >= _LEAST_SIDE_TO_ZOOM and np.count_nonzero(inside) >= _LEAST_SIDE_TO_ZOOM**2 else 1
 
+    def by_cell(values: Array, side: int) -> Array:
+        return cell_maxima(in_whole_cells(values, "constant", zoom * CELL), side)
 
-def _find_seeds(marks: Array | None, names: Array | None) -> Seeds:
-    if marks is None or names is None:
-        return Seeds(np.empty(0, np.intp), np.empty(0, np.intp))
-    greatest = _cells_of(in_whole_cells(marks, "constant")).max(axis=(1, 3))
-    cells = np.flatnonzero(greatest)
-    return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
+    def seeds_of(side: int) -> Seeds:
+        if marks is None or names is None:
+            return Seeds(np.empty(0, np.intp), np.empty(0, np.intp))
+        cells = np.flatnonzero(greatest := by_cell(marks, side))
+        return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
+
+    if count is not None and count > np.count_nonzero(by_cell(inside, CELL)):
+        raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
+    features, seeds = measure(in_whole_cells(image, "symmetric", zoom * CELL)), seeds_of(zoom * CELL)
+    coarse = Grid(cell_means(features, zoom), by_cell(inside, zoom * CELL), _some_of_each(seeds), zoom)
+    partition, seeds = find_regions(coarse, count if marks is None else None, seeds), seeds_of(CELL)
+    if zoom == 1:
+        return sharpen(partition, coarse, seeds)
+    # A cell of each region is among the samples, so that none is dropped.
+    fine_inside = by_cell(inside, CELL)
+    regions = np.where(fine_inside, partition.regions.repeat(zoom, axis=0).repeat(zoom, axis=1), -1)
+    numbers, firsts = np.unique(regions, return_index=True)
+    return sharpen(partition, Grid(features, fine_inside, np.append(_some_of_each(seeds), firsts[numbers >= 0])), seeds)
 
 
 def _some_of_each(seeds: Seeds) -> Array:

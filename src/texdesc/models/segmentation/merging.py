@@ -7,9 +7,9 @@ from ..._shared.types import Array
 from .grid import Grid
 from .partition import Partition, Seeds, first_regions
 
-_FIRST_COUNT, _FIRST_FOR_EACH_REGION = 32, 2
-_SHARE_AT_ONCE = 0.25  # Of the merges that are still to come.
-_FINAL_ROUNDS = 3
+_FIRST_COUNT, _FIRST_FOR_EACH_REGION = 22, 2
+_SHARE_AT_ONCE, _SHARE_WITH_MARKERS = 0.25, 0.5  # Of the merges that are still to come.
+_FINAL_ROUNDS = 2
 # The usual step within a texture is 1 in each dimension. To count as one more texture, a region needs a clearer one.
 _CLEAR_STEP, _CLEAR_STEP_TO_COUNT = 5, 50
 # Where the number is not given, a merge that costs less than the first is always made, and one beyond the second never.
@@ -21,7 +21,7 @@ _SEED_SIDE = 5  # In cells.
 
 def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
     """`count` regions, or those of the seeds' owners if there are any, or else as many as are distinct."""
-    least = count or int(seeds.owners.max(initial=1))
+    least = count or max(len(np.unique(seeds.owners)), 1)
     regions = first_regions(grid, max(_FIRST_COUNT, _FIRST_FOR_EACH_REGION * least))
     no_seeds = Seeds(seeds.cells[:0], seeds.owners[:0])
     partition = _refined(Partition(grid, no_seeds, regions, np.zeros(regions.max() + 1, np.intp)), least)
@@ -30,11 +30,19 @@ def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
     if count is None and not len(seeds.cells):
         partition = _before_the_leap(partition)
     else:
-        while len(partition) > least and not partition.owners.all():
+        while len(partition) > count if count else not partition.owners.all():
             partition = _merged(partition, partition.merging_costs(_CLEAR_STEP), least)
+    return _refined(partition, least)
+
+
+def sharpen(partition: Partition, grid: Grid, seeds: Seeds) -> Partition:
+    """The same regions on a grid that may be finer, with their borders refined there."""
+    zoom = partition.grid.zoom // grid.zoom
+    regions = np.where(grid.inside, partition.regions.repeat(zoom, axis=0).repeat(zoom, axis=1), -1)
+    sharp = Partition(grid, seeds, regions, partition.owners)
     for _ in range(_FINAL_ROUNDS):
-        partition = _refined(partition, least)
-    return partition
+        sharp = _refined(sharp, len(np.unique(partition.owners)) if len(seeds.cells) else len(partition))
+    return sharp
 
 
 def _refined(partition: Partition, least: int) -> Partition:
@@ -54,7 +62,7 @@ def _seeded(partition: Partition, seeds: Seeds) -> Partition:
 
     planted = np.zeros_like(partition.regions)
     planted.flat[seeds.cells] = len(partition) + numbers
-    grown = np.where(planted > 0, planted, ndimage.maximum_filter(planted, _SEED_SIDE))
+    grown = np.where(planted > 0, planted, ndimage.maximum_filter(planted, partition.grid.length(_SEED_SIDE)))
     regions = np.where((grown > 0) & partition.grid.inside, grown, partition.regions)
     return Partition(partition.grid, seeds, regions, np.append(partition.owners, keys // len(partition)))
 
@@ -63,8 +71,8 @@ def _merged(partition: Partition, costs: Array, least: int) -> Partition:
     """After a few of the cheapest merges. Regions of different owners stay apart."""
     owners = partition.owners
     costs[(np.outer(owners, owners) > 0) & (owners[:, None] != owners)] = np.inf
-    n_left = int(np.count_nonzero(owners == 0)) if owners.any() else len(partition) - least
-    return _refined(partition.merged(_cheapest_pairs(costs, max(int(_SHARE_AT_ONCE * n_left), 1))), least)
+    n_at_once = _SHARE_WITH_MARKERS * np.sum(owners == 0) if owners.any() else _SHARE_AT_ONCE * (len(partition) - least)
+    return _refined(partition.merged(_cheapest_pairs(costs, max(int(n_at_once), 1))), least)
 
 
 def _before_the_leap(partition: Partition) -> Partition:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ..._engine.filters import smooth
 from ..._engine.threads import check_for_stop, run_all
 from ..._shared.types import Array
 from ..clusters import k_means
 from .grid import Grid
 
-# Lengths are in cells.
+# Lengths are in the cells that the features were measured in.
 _SHARE_CALM = 0.6  # The windows that change least from cell to cell lie away from borders.
 _PULL_OF_PLACE = 20  # What the image's side counts for beside the features, so that first regions are compact.
 _DEPTH_SIGMA, _DEPTH_POWER = 2, 4
@@ -37,9 +36,9 @@ def first_regions(grid: Grid, count: int) -> Array:
     """Too many regions, by k-means on the windows."""
     places = np.indices(grid.inside.shape, np.float32) * np.float32(_PULL_OF_PLACE / max(grid.inside.shape))
     change = sum(np.square(slope) for plane in grid.windows for slope in np.gradient(plane))
-    calmest = grid.samples[np.argsort(np.take(change, grid.samples), kind="stable")]
+    calmest = np.argsort(np.take(change, grid.samples), kind="stable")
     calm = calmest[: max(math.ceil(_SHARE_CALM * len(calmest)), count)]
-    points = np.hstack([grid.windows_at(calm), places.reshape(2, -1)[:, calm].T])
+    points = np.hstack([grid.sampled_windows[calm], places.reshape(2, -1)[:, grid.samples[calm]].T])
     centres = k_means(points, min(count, len(points))).astype(np.float32)
     closeness = np.tensordot(centres[:, :-2], grid.windows, 1)
     closeness += np.tensordot(centres[:, -2:], places, 1)
@@ -76,11 +75,12 @@ class Partition:
     @functools.cached_property
     def _weights(self) -> Array:
         """With axes (region, sample). Cells near a border weigh little, since their windows mix two textures."""
-        weights = np.zeros((len(self), len(self.grid.samples)))
-        for region, own in enumerate(weights):
-            is_member = (self.regions == region).astype(np.float32)
-            depths = smooth(is_member, _DEPTH_SIGMA).take(self.grid.samples)
-            own[:] = is_member.take(self.grid.samples) * depths**_DEPTH_POWER
+        depths = self.grid.smooth(self.indicators(), _DEPTH_SIGMA).reshape(len(self), -1)
+        members, weights = (
+            self.regions.take(self.grid.samples),
+            np.zeros((len(self), len(self.grid.samples)), np.float32),
+        )
+        weights[members, np.arange(len(members))] = depths[members, self.grid.samples] ** _DEPTH_POWER
         return weights
 
     def _means_and_residuals(self, values: Array) -> tuple[Array, Array]:
@@ -92,10 +92,10 @@ class Partition:
     def _evidence(self) -> Array:
         """How well each cell suits each region, by linear discriminant analysis. The best has 0."""
         means, residuals = self._means_and_residuals(self.grid.local)
-        covariance = residuals.T @ residuals / self._weights.sum()
+        covariance = (residuals.T @ residuals).astype(np.float64) / self._weights.sum()
         covariance += np.diag(_SHRINKAGE * np.diag(covariance) + _TINY)
         axes = linalg.cho_solve(linalg.cho_factor(covariance), means.T) / _EVIDENCE_SCALE
-        evidence = smooth(self.grid.project(axes), _EVIDENCE_SIGMA)
+        evidence = self.grid.smooth(self.grid.project(axes), _EVIDENCE_SIGMA)
         evidence -= (np.einsum("rf,fr->r", means, axes) / 2).astype(np.float32)[:, None, None]
         evidence -= evidence.max(axis=0)
         return np.maximum(evidence, -_MOST_EVIDENCE, out=evidence)
@@ -106,7 +106,7 @@ class Partition:
         evidence.reshape(len(self), -1)[:, cells] += np.where(self.owners[:, None] == owners, 0, _RULED_OUT)
         for i, sigma in enumerate(_SMOOTHING_SIGMAS):
             check_for_stop()
-            beliefs = smooth(beliefs, sigma)
+            beliefs = self.grid.smooth(beliefs, sigma)
             beliefs *= _SMOOTHNESS
             beliefs += evidence
             if i + 1 < len(_SMOOTHING_SIGMAS):
@@ -126,9 +126,9 @@ class Partition:
         It is a Bhattacharyya distance, weighted as by Ward so that small regions merge first, and less along a long
         or a faint common border. `clear_step` is the square of the step across a border that halves it.
         """
-        means, residuals = self._means_and_residuals(self.grid.windows_at(self.grid.samples))
+        means, residuals = self._means_and_residuals(self.grid.sampled_windows)
         members, sizes = self.regions.take(self.grid.samples), self._weights.sum(axis=1)
-        own = np.array([(rows := residuals[members == i]).T @ rows / size for i, size in enumerate(sizes)])
+        own = np.array([(rows := residuals[members == i]).T @ rows / size for i, size in enumerate(sizes)], np.float64)
         shared = np.average(own, axis=0, weights=sizes)
         own += _SHARED_COVARIANCE * (shared - own) + (_SHRINKAGE * np.diag(shared).mean() + _TINY) * np.eye(len(shared))
 
@@ -144,15 +144,16 @@ class Partition:
     def _sharpness(self, clear_step: float) -> Array:
         """For each pair of regions, near 0 if one only fades into the other, and near 1 if they meet in a step."""
         regions, windows, count = self.regions, self.grid.windows, len(self)
-        steps, n_pairs = np.zeros((count * count, len(windows))), np.zeros(count * count)
-        for here, there in (
-            (np.s_[:-_ACROSS:2, ::2], np.s_[_ACROSS::2, ::2]),
-            (np.s_[::2, :-_ACROSS:2], np.s_[::2, _ACROSS::2]),
-        ):
+        steps, n_pairs, apart = (
+            np.zeros((count * count, len(windows))),
+            np.zeros(count * count),
+            self.grid.length(_ACROSS),
+        )
+        for here, there in ((np.s_[:-apart, :], np.s_[apart:, :]), (np.s_[:, :-apart], np.s_[:, apart:])):
             crosses = (regions[here] != regions[there]) & (regions[here] >= 0) & (regions[there] >= 0)
             pairs = regions[here][crosses].astype(np.intp) * count + regions[there][crosses]
-            for own, plane in zip(steps.T, windows, strict=True):
-                own += np.bincount(pairs, plane[here][crosses] - plane[there][crosses], count * count)
+            for own, gaps in zip(steps.T, (windows[:, *here] - windows[:, *there])[:, crosses], strict=True):
+                own += np.bincount(pairs, gaps, count * count)
             n_pairs += np.bincount(pairs, minlength=count * count)
         one_way, counts = steps.reshape(count, count, -1), n_pairs.reshape(count, count)
         mean_steps = (one_way - one_way.swapaxes(0, 1)) / np.maximum(counts + counts.T, 1)[..., None]
