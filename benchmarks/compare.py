@@ -2,8 +2,7 @@
 
 python -m benchmarks.compare [--write] [SECTION...]
 
---write also puts the tables into docs/performance.md. Its main tables are for AVX2, so run it with
-NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= set. Without them it can write only `contents` and `chi2`.
+--write also puts the sections `headline` and `memory` into docs/performance.md, whose figures are for AVX2.
 """
 
 import os
@@ -13,7 +12,6 @@ import time
 from importlib.metadata import version
 
 import llvmlite.binding
-import numba
 import numpy as np
 from skimage.util import img_as_float, img_as_uint
 
@@ -342,16 +340,13 @@ def describe_machine():
 
 def main(arguments):
     sections = choose(SECTIONS, [name for name in arguments if name != "--write"])
-    target = "" if numba.config.CPU_NAME else " native"
     print(describe_machine())
-    if "--write" in arguments:
-        place("machine", describe_machine())
     for section in sections:
         title, _, method = section.__doc__.partition("\n\n")
         text = f"{' '.join(method.split())}\n\n{section()}".lstrip()
         print(f"## {title}\n\n{text}", flush=True)
-        if "--write" in arguments:
-            place(f"speed {section.__name__}{target}", text)
+        if "--write" in arguments and section in (headline, memory):
+            place(f"speed {section.__name__}", text)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,12 @@ templates_path = ["_templates"]
 autosummary_ignore_module_all = False
 default_role = "py:obj"
 myst_heading_anchors = 3
+myst_enable_extensions = ["dollarmath"]
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
-autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}  # The latter is scikit-learn's.
+# scikit-learn adds these to every estimator.
+_ROUTING = [f"set_{method}_request" for method in ("fit", "predict", "predict_proba", "score")]
+autodoc_default_options = {"members": True, "exclude-members": ", ".join(_ROUTING)}
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "gallery",
@@ -24,6 +27,5 @@ sphinx_gallery_conf = {
 html_theme = "pydata_sphinx_theme"
 html_title = "texdesc"
 html_theme_options = {"header_links_before_dropdown": 6, "secondary_sidebar_items": ["page-toc"]}
-html_sidebars = {name: [] for name in ("results", "performance", "architecture")}
 html_static_path = ["_static"]
 html_css_files = ["tables.css"]

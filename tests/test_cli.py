@@ -67,6 +67,7 @@ def test_help_does_not_import_numba_and_lists_every_name():
 def test_demo():
     scores = {line.split()[0]: list(map(float, line.split()[1:])) for line in run("demo").splitlines()[3:]}
     assert scores["lbp"][2] < 50 < scores["rambp"][2] <= scores["robust"][2]
+    assert scores["classifier"][4] > 95
 
 
 def test_npz_records_how_it_was_made(saved):

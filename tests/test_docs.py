@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import texdesc
+
 ROOT = Path(__file__).parents[1]
 PAGES = {
     page.name: blocks
@@ -19,3 +21,8 @@ def test_the_examples_run_and_print_what_their_comments_say(page, tmp_path, monk
     promised = re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
     assert promised
     assert capsys.readouterr().out.splitlines() == promised
+
+
+def test_the_api_page_has_every_public_name():
+    listed = set((ROOT / "docs/api.rst").read_text(encoding="utf-8").split())
+    assert {name for name in texdesc.__all__ if name not in listed} <= {"io", "evaluation", "__version__"}

@@ -5,8 +5,9 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from skimage.feature import graycomatrix, graycoprops
 
-from texdesc import describe
+from texdesc import describe, feature_names
 
 # The square root in the last feature magnifies rounding near 0.
 assert_close = lambda measured, expected: assert_allclose(measured, expected, rtol=1e-9, atol=1e-6)  # noqa: E731
@@ -28,3 +29,14 @@ def test_bin_width_and_cells():
     assert_close(cell, naive.glcm(levels[20:, 15:30], n_levels, mask[:20, :15]))
     with pytest.raises(ValueError, match=r"bin_width=0\.01 gives .* levels"):
         describe(image, "glcm", bin_width=0.01)
+
+
+def test_the_names_that_the_manual_gives_for_scikit_images():
+    image = samples.GRAVEL[:60, :60] // 16
+    image[0, 0] = 0
+    matrices = graycomatrix(image, [1], np.pi * np.arange(4) / 4, 16, symmetric=True, normed=True)
+    ours = dict(zip(feature_names("glcm"), describe(image, "glcm", bin_width=1), strict=True))
+    theirs = {"energy": "ASM", "inv_diff_mom": "homogeneity", "corr": "correlation", "diff_avg": "dissimilarity"}
+    assert_close(
+        [ours[f"glcm_{name}"] for name in theirs], [graycoprops(matrices, name).mean() for name in theirs.values()]
+    )

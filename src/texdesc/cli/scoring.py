@@ -19,17 +19,27 @@ _FORMATS = {"descriptor": "", "degradation": "", "level": "g", "k": "d", "accura
 @options.params
 @options.seed
 def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
-    """Classify brick, grass and gravel under heavy noise."""
-    from .. import datasets, evaluation
+    """Classify brick, grass and gravel under heavy noise, by four descriptors and by the trained classifier."""
+    import numpy as np
+
+    from .. import TextureClassifier, datasets, evaluation, noise
     from ..descriptors.registry import share_parameters
 
     tell("The first run compiles the kernels, which takes a few seconds.")
     densities = [0, 0.3, 0.5, 0.7, 0.8]
     descriptors = share_parameters(names or ("lbp", "mrelbp", "rambp", "robust"), params)
     conditions = {"salt_and_pepper": densities}
-    table = evaluation.evaluate(datasets.load_demo(), descriptors, conditions, seed=seed, progress=shows_progress())
+    table = evaluation.evaluate(
+        dataset := datasets.load_demo(), descriptors, conditions, seed=seed, progress=shows_progress()
+    )
     click.echo("Accuracy in % on 96 patches of brick, grass and gravel, trained on 96 clean ones\n")
     rows = [[name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)] for name in descriptors]
+    if not names:
+        train, test = np.asarray(dataset.train), np.asarray(dataset.test)
+        model = TextureClassifier(random_state=seed).fit([dataset.images[i] for i in train], dataset.labels[train])
+        noisy = ([noise.salt_and_pepper(dataset.images[i], each, rng=seed + i) for i in test] for each in densities)
+        scores = [100 * model.score(queries, dataset.labels[test]) for queries in noisy]
+        rows.append(["classifier", *(f"{score:.1f}" for score in scores)])
     write_table(sys.stdout, [["salt and pepper", *(f"{density:.0%}" for density in densities)], *rows])
 
 

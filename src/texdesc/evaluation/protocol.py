@@ -61,7 +61,7 @@ def evaluate(
     descriptors : descriptor, list of them, or dict of them by label, optional
         Each is whatever `describe` takes, or a ``(name, params)`` pair. Your functions never run two at once.
     degradations : dict, optional
-        The levels of each degradation, as in ``{"salt_and_pepper": [0, 0.3], "gaussian_blur": 1}``. :doc:`/evaluation`
+        The levels of each degradation, as in ``{"salt_and_pepper": [0, 0.3], "gaussian_blur": 1}``. :doc:`/compare`
         lists them. A key may also be a function ``(image, level, rng)``. Names without levels get typical ones.
     k : int or iterable of int, optional
         The numbers of neighbours that vote.

@@ -1,4 +1,4 @@
-"""The energies of a bank of log-Gabor filters (Field, JOSA A 4, 1987), in each cell."""
+"""The energies of a bank of log-Gabor filters, in each cell."""
 
 import functools
 
