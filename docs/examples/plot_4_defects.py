@@ -2,7 +2,7 @@
 Finding defects
 ===============
 
-The detector sees twelve good tiles of grass. A score above 1, within the red line, is a defect.
+The detector sees twelve good tiles of gravel. A score above 1, within the red line, is a defect.
 """
 
 import matplotlib.pyplot as plt
@@ -10,12 +10,12 @@ from skimage import data
 
 from texdesc import DefectDetector, noise
 
-grass = data.grass()
-detector = DefectDetector().fit([grass[y : y + 128, x : x + 128] for y in (0, 128, 256) for x in range(0, 512, 128)])
+gravel = data.gravel()
+detector = DefectDetector().fit([gravel[y : y + 128, x : x + 128] for y in (0, 128, 256) for x in range(0, 512, 128)])
 
-good = grass[384:, 128:256]
+good = gravel[384:, 128:256]
 images = {name: good.copy() for name in ("good", "a scratch", "a speck in the corner", "a smear")}
-images["a scratch"][60:63, 30:100] = 10
+images["a scratch"][60:63, 30:100] = 0
 images["a speck in the corner"][-7:, -7:] = 0
 images["a smear"][20:60, 60:100] = noise.gaussian_blur(good, 3)[20:60, 60:100]
 

@@ -20,6 +20,8 @@ SQUARE = 2 * CELL
 _DARK = 0.06  # Of the mean. It keeps the logarithm from magnifying the noise near black.
 _N_ANGLES = 4
 _N_ENERGIES = _N_ANGLES * len(gabor.SCALES)
+#: The features that hold the energies of the two finest scales in the wider window.
+FINE_DETAIL = slice(_N_ENERGIES, _N_ENERGIES + 2 * _N_ANGLES)
 _MARK_SCALES = ((1, 2), (2, 6), (4, 12))  # The σ of the smoothing, and the reach, in pixels.
 _FLOOR, _LEAST_ENERGY = 0.05, 1e-9  # The first is a share of a filter's median energy.
 

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from ..._shared.types import Array
 from ..clusters import k_means
-from .features import Squares
+from .features import FINE_DETAIL, Squares
 
 _N_DIVISIONS = 3  # Each into places, from its own random start. Their scores are averaged.
 _MOST_PLACES, _SQUARES_A_PLACE = 24, 400
@@ -15,6 +15,7 @@ _SQUARES_FOR_PLACES = 8000
 _SHRINKAGE = 0.3
 _BORROWED_SQUARES = 50  # A rare place takes this much of its covariance from the whole surface.
 _USUAL = 0.9999  # The quantile of a place's distances that scores 1.
+_LEEWAY_FOR_DETAIL = 1.3  # A single feature has a longer tail than a distance in many.
 _LEAST_SPREAD = 0.003  # The features are logarithms, so this is a share of the brightness.
 _MOST_DRIFT = 6  # In spreads. Beyond this, a change of the whole image counts as a defect.
 _SPREAD_FOR_MEDIAN_DEVIATION = 1.48  # Of a Gaussian.
@@ -48,7 +49,7 @@ class Surface(NamedTuple):
     contexts: Array
     means: Array
     whitenings: Array  # Triangular, so that the tones by themselves are whitened too.
-    limits: Array  # The usual greatest distance in all the features, and in the tones.
+    limits: Array  # The usual greatest of each of the three distances.
 
     @classmethod
     def fit(cls, images: list[Squares], n_tones: int) -> "Surface":
@@ -102,13 +103,13 @@ def _fit_place(features: Array, overall: Array, n_tones: int) -> tuple[Array, Ar
     covariance += _SHRINKAGE * np.diag(np.diag(covariance) + 1)
     whitening = linalg.cholesky(linalg.inv(covariance), lower=True).astype(np.float32)
     # A Gaussian's own distances stand in where the squares are few or all alike.
-    of_gaussian = np.sqrt([len(mean), n_tones]) + 3
+    of_gaussian = np.sqrt([len(mean), n_tones, 0]) + 3
     usual = np.quantile(_distances(features, mean, whitening, n_tones), _USUAL, axis=0) if len(features) else 0
-    return mean, whitening, np.maximum(usual, of_gaussian)
+    return mean, whitening, np.maximum(usual, of_gaussian) * (1, 1, _LEEWAY_FOR_DETAIL)
 
 
 def _distances(features: Array, mean: Array, whitening: Array, n_tones: int) -> Array:
-    """Mahalanobis distances in all the features, and in the tones alone, where a faint stain is not drowned."""
-    whitened = (features - mean) @ whitening
-    tones = whitened[:, -n_tones:]
-    return np.sqrt(np.column_stack([np.einsum("ij,ij->i", each, each) for each in (whitened, tones)]))
+    """The Mahalanobis distance in all the features, and two that it would drown: a stain's, and a smear's."""
+    whitened = (residuals := features - mean) @ whitening
+    lengths = [np.sqrt(np.einsum("ij,ij->i", each, each)) for each in (whitened, whitened[:, -n_tones:])]
+    return np.column_stack([*lengths, -residuals[:, FINE_DETAIL].mean(axis=1)])

@@ -7,7 +7,7 @@ from ..._shared.types import Array
 from .grid import Grid
 from .partition import Partition, Seeds, first_regions
 
-_FIRST_COUNT, _FIRST_FOR_EACH_REGION = 22, 2
+_FIRST_COUNT, _FIRST_FOR_EACH_REGION = 22, 3
 _SHARE_AT_ONCE, _SHARE_WITH_MARKERS = 0.25, 0.5  # Of the merges that are still to come.
 _FINAL_ROUNDS = 2
 # The usual step within a texture is 1 in each dimension. To count as one more texture, a region needs a clearer one.
