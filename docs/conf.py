@@ -10,7 +10,6 @@ templates_path = ["_templates"]
 autosummary_ignore_module_all = False
 default_role = "py:obj"
 myst_heading_anchors = 3
-myst_enable_extensions = ["dollarmath"]
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 # scikit-learn adds these to every estimator.

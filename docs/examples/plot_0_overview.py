@@ -29,7 +29,7 @@ axes[1].set_title("segment")
 
 detector = DefectDetector().fit([data.gravel()[y : y + 128, x : x + 128] for y in (0, 128) for x in range(0, 512, 128)])
 flawed = data.gravel()[290:490, 150:350].copy()
-flawed[110:150, 40:80] = 255 * filters.gaussian(flawed, 4)[110:150, 40:80]
+flawed[120:123, 30:110] = flawed[40:47, 150:157] = 0
 axes[2].imshow(flawed, cmap="gray")
 axes[2].contour(detector.score_map(flawed), [detector.threshold_], colors="red", linewidths=1.5)
 axes[2].set_title("find defects")

@@ -12,7 +12,7 @@ from .picture import Picture, as_rgb
 from .writing import replacing
 
 # Okabe and Ito's colours, which most colour-blind people can tell apart. Further ones are a golden angle apart in hue.
-_FIRST_COLOURS = ("E69F00", "56B4E9", "009E73", "F0E442", "0072B2", "D55E00", "CC79A7")
+_FIRST_COLOURS = ("E69F00", "56B4E9", "009E73", "F0E442", "CC79A7", "0072B2", "D55E00")
 PALETTE = np.array(
     [
         (0, 0, 0),
