@@ -167,6 +167,9 @@ def test_what_is_no_single_volume_is_refused_by_name(tmp_path):
     path.write_bytes(path.read_bytes()[:30_000])
     with pytest.raises(ValueError, match=r"a\.tif: the image is damaged"):
         read_volume(path)
+    Image.fromarray(VOLUME[0]).save(tmp_path / "a.png")
+    with pytest.raises(ValueError, match=r"a\.png: it is no TIFF file"):
+        read_volume(tmp_path / "a.png")
     for name, reader in (("scan.nii.gz", "nibabel"), ("scan.DCM", "pydicom")):
         (tmp_path / name).write_bytes(b"anything")
         for read in (read_volume, texdesc.read_image):

@@ -60,7 +60,8 @@ def check_image(image: ArrayLike, name: str = "image") -> Array:
     if array.ndim == 3:
         raise ValueError(
             f"{name} must be 2-D, but has shape {array.shape}. For a colour image, convert it with "
-            "skimage.color.rgb2gray, pick one channel, or pass channel_axis= to describe."
+            "skimage.color.rgb2gray, pick one channel, or pass channel_axis= to describe. "
+            "For a volume, use describe_volume."
         )
     if array.ndim != 2:
         raise ValueError(f"{name} must be 2-D, but has shape {array.shape}.")

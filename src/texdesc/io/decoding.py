@@ -53,19 +53,19 @@ class RefusalError(Exception):
 
 def decode(path: PathLike) -> Stored:
     with Path(path).open("rb") as file, explaining(path):
-        return _decode_tiff(file) if _is_tiff(file) else _decode_other(file)
+        return _decode_tiff(file) if is_tiff(file) else _decode_other(file)
 
 
 def is_stack(path: PathLike) -> bool:
     """Whether it is a TIFF file of several images."""
     with Path(path).open("rb") as file, explaining(path):
-        if not _is_tiff(file):
+        if not is_tiff(file):
             return False
         with open_tiff(file) as tiff:
             return main_page(tiff)[1] > 1
 
 
-def _is_tiff(file: BinaryIO) -> bool:
+def is_tiff(file: BinaryIO) -> bool:
     start = file.read(16)
     file.seek(0)
     return bool(imagecodecs.tiff_check(start))

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,7 +10,7 @@ import tifffile
 
 from .._shared.types import Array, PathLike
 from .._shared.validation import check_integer
-from .decoding import RefusalError, explaining
+from .decoding import RefusalError, explaining, is_tiff
 
 MAX_VOXELS = 2**31
 _CHANNEL_AXES = "CS"
@@ -48,7 +48,7 @@ def read_volume(path: PathLike, *, channel: int | None = None) -> Volume:
         If the file is damaged, too large, or more than one volume. The message names it.
     """
     channel = None if channel is None else check_integer(channel, "channel", 0)
-    with Path(path).open("rb") as file, explaining(path), tifffile.TiffFile(file) as tiff:
+    with Path(path).open("rb") as file, explaining(path), _open(file) as tiff:
         axes, values = _read_series(tiff)
         sizes = dict(zip(axes, values.shape, strict=True))
         channel_axes = [axis for axis in axes if axis in _CHANNEL_AXES]
@@ -65,6 +65,12 @@ def read_volume(path: PathLike, *, channel: int | None = None) -> Volume:
         spacing = _ome_spacing(tiff) if tiff.is_ome else _imagej_spacing(tiff) if tiff.is_imagej else None
         chosen = values[0] if n_channels == 1 else values[channel or 0].copy()
         return Volume(chosen, spacing if depth_axes == ["Z"] else None)
+
+
+def _open(file: BinaryIO) -> tifffile.TiffFile:
+    if not is_tiff(file):
+        raise RefusalError("it is no TIFF file, and only those are read as volumes. For an image, use read_image.")
+    return tifffile.TiffFile(file)
 
 
 def _read_series(tiff: tifffile.TiffFile) -> tuple[str, Array]:
