@@ -15,7 +15,6 @@ from PIL import Image
 from texdesc import Gallery, describe, read_image
 from texdesc.cli import main
 from texdesc.cli import options as shared_options
-from texdesc.descriptors.registry import DESCRIPTORS
 from texdesc.evaluation.degradations import DEGRADATIONS
 
 GRAVEL = "砂利 $x^$"
@@ -61,7 +60,7 @@ def test_help_does_not_import_numba_and_lists_every_name():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "click" in result.stderr
     assert "numba" not in result.stderr
-    assert all(name in result.stdout for name in [*DESCRIPTORS, *DEGRADATIONS])
+    assert all(name in result.stdout for name in [*samples.DESCRIPTORS, *DEGRADATIONS])
 
 
 def test_demo():

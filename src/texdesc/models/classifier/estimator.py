@@ -167,7 +167,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         return self._answer(images, masks, lambda verdicts: verdicts.probabilities)
 
     def novelty(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image's distance from its nearest class. Of held-out training images, 95% lie within 1."""
+        """Give each image's distance from its nearest class. Of held-out training images, 93% lie within 1."""
         return self._answer(images, masks, lambda verdicts: np.exp(verdicts.log_novelty))
 
     def is_known(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:

@@ -12,7 +12,7 @@ from ..._shared.types import Array
 from ...io.archives import under_prefix, with_prefix
 from .discriminant import Discriminant
 
-_SHARE_KNOWN = 0.95  # Of held-out images.
+_SHARE_KNOWN = 0.93  # Of held-out images. The final model has learnt from more than a fold, and keeps more.
 _MOST_HELD_OUT = 2000
 _IMAGES_OF_PRIOR = 2  # What all classes together weigh in one class's threshold.
 _SHARPNESSES = (0.1, 100)
