@@ -114,8 +114,9 @@ def riu2(bits):
 
 def nri_uniform(bits):
     n = len(bits)
-    runs = [np.roll(np.arange(n) < ones, -turn) for ones in range(1, n) for turn in range(n)]
-    numbers = {0: 0, 2**n - 1: n * (n - 1) + 1} | {int(pack(run[:, None])[0]): i + 1 for i, run in enumerate(runs)}
+    runs = [(2**ones - 1) << (n - turn) for ones in range(1, n) for turn in range(n)]
+    wrapped = [(run | run >> n) % 2**n for run in runs]
+    numbers = {0: 0, 2**n - 1: n * (n - 1) + 1} | {run: i + 1 for i, run in enumerate(wrapped)}
     return np.vectorize(lambda code: numbers.get(code, n * (n - 1) + 2))(pack(bits))
 
 
