@@ -39,7 +39,7 @@ def test_red_and_blue_copies_of_one_cloth_differ_however_they_come(tmp_path):
     assert_array_equal(texdesc.dask.describe(da.from_array(RED), "color", channel_axis=-1).compute(), expected)
     for twin in (RED / 255, RED * np.uint16(257), RED.astype(float), np.dstack([RED, np.full_like(CLOTH, 255)])):
         assert_allclose(describe(twin, "color"), expected, atol=1e-6)
-    assert_allclose(describe(RED * np.uint16(16), "color", white=255 * 16), expected, atol=1e-6)
+    assert_allclose(describe(RED.astype(np.uint16) * 16, "color", white=255 * 16), expected, atol=1e-6)
 
 
 def test_the_descriptors_beside_it_see_grey_unless_there_is_a_channel_axis(tmp_path):
