@@ -175,7 +175,8 @@ def _as_slices(values: Array, axis: int) -> Array:
 def _add_up_slices(slab: Slab, values: Array, mask: Array | None, descriptor: Descriptor) -> tuple[Any, int]:
     """The sum of the slices' features, each times its weight, and the sum of the weights."""
     values, mask = slab.read(values, mask)
-    slices = np.ascontiguousarray(_as_slices(values, slab.axis))
+    # Gathered first, a slab is turned within the cache.
+    slices = np.ascontiguousarray(_as_slices(np.ascontiguousarray(values), slab.axis))
     if mask is None:
         return Extractor(descriptor).of_stack(slices).sum(axis=0), len(slices)
     # One below another, the slices are the regions of a single image.
