@@ -12,7 +12,7 @@ from .base import Descriptor
 from .composite import Function, Joined
 from .registry import DESCRIPTORS, as_descriptor
 
-_LEARNT, _FUNCTION = "learnt.", "function"
+_LEARNT, _FUNCTION = "learnt", "function"
 
 
 def to_arrays(descriptor: Descriptor) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def to_arrays(descriptor: Descriptor) -> dict[str, Any]:
             )
     params = json.dumps(descriptor.params, default=_as_json)
     arrays = {"descriptor": descriptor.name, "params": params, "revision": descriptor.revision}
-    return arrays | {_LEARNT + key: value for key, value in descriptor.learnt.items()}
+    return arrays | with_prefix(_LEARNT, descriptor.learnt)
 
 
 def _as_json(value: Any) -> Any:
@@ -46,9 +46,9 @@ def from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any
     params = {key: _from_json(value, functions) for key, value in json.loads(str(arrays["params"])).items()}
     descriptor = as_descriptor(str(arrays["descriptor"]), **params)
     members = descriptor.named_members if isinstance(descriptor, Joined) else {"": descriptor}
-    for key, value in arrays.items():
-        if key.startswith(_LEARNT) and key.endswith("_"):
-            member, _, attribute = key.removeprefix(_LEARNT).rpartition("__")
+    for key, value in under_prefix(_LEARNT, arrays).items():
+        if key.endswith("_"):
+            member, _, attribute = key.rpartition("__")
             setattr(members[member], attribute, value)
     descriptor.check_fitted()
     return descriptor, int(arrays["revision"])

@@ -50,13 +50,13 @@ class Extractor:
         self, images: Iterable[Any], labels: Any, masks: Iterable[Any] | None = None, *, skip_bad: bool = False
     ) -> "Extractor":
         """A copy whose descriptor has learnt afresh from these images, read as they would be to describe them."""
+        learner = next((member for member in self.members if member.learns), self.members[0])
         samples, errors, position = {}, {}, -1
         for position, (source, mask) in enumerate(with_masks(images, masks)):
             try:
                 with blaming(source_name(source, position)):
                     picture = source if isinstance(source, Picture) else load(source, mask, self.channel_axis)
                     pixels = self.checked_pixels(picture)
-                    learner = next((member for member in self.members if member.learns), self.members[0])
                     samples[position] = self.as_seen_by(learner, pixels[None], [picture.mask])[0], picture.mask
             except BAD_INPUT as error:
                 errors[position] = error

@@ -38,18 +38,18 @@ def grey_and_channels(image: Array) -> list[Array]:
     return [as_pixels(plane, rescale=False, shift=False).values for plane in planes]
 
 
+def reduce_cells(planes: Array, side: int, combine: np.ufunc) -> Array:
+    """Combine the values in each square of the last two axes, which must hold whole ones."""
+    rows = functools.reduce(combine, (planes[..., k::side, :] for k in range(side)))
+    return functools.reduce(combine, (rows[..., k::side] for k in range(side)))
+
+
 def cell_means(planes: Array, side: int = CELL) -> Array:
-    """The mean of each square of the last two axes, which must hold whole ones."""
-    if side == 1:
-        return planes
-    rows = sum((planes[..., k::side, :] for k in range(1, side)), planes[..., ::side, :])
-    return sum((rows[..., k::side] for k in range(1, side)), rows[..., ::side]) / np.float32(side * side)
+    return planes if side == 1 else reduce_cells(planes, side, np.add) / np.float32(side * side)
 
 
-def cell_maxima(planes: Array, side: int, choose: np.ufunc = np.maximum) -> Array:
-    """As `cell_means`, for the greatest value, or whichever `choose` picks."""
-    rows = functools.reduce(choose, (planes[..., k::side, :] for k in range(side)))
-    return functools.reduce(choose, (rows[..., k::side] for k in range(side)))
+def cell_maxima(planes: Array, side: int) -> Array:
+    return reduce_cells(planes, side, np.maximum)
 
 
 def map_tiles(function: Callable[[Box], Array], shape: tuple[int, ...], out: Array) -> Array:

@@ -11,7 +11,17 @@ from ..._engine.filters import smooth
 from ..._kernels.marks import N_MARKS, strongest_marks
 from ..._shared.types import Array
 from .. import gabor
-from ..cells import CELL, HALO, cell_maxima, cell_means, count_cells, grey_and_channels, in_whole_cells, map_tiles
+from ..cells import (
+    CELL,
+    HALO,
+    cell_maxima,
+    cell_means,
+    count_cells,
+    grey_and_channels,
+    in_whole_cells,
+    map_tiles,
+    reduce_cells,
+)
 from ..samples import Sample
 
 #: The side of the squares that get a score.
@@ -128,6 +138,6 @@ def _blank_margin(grey: Array) -> Array | None:
     sides = (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
     if not any(grey[side].min() == grey[side].max() for side in sides):
         return None
-    pieces = ndimage.label(cell_maxima(grey, SQUARE) == cell_maxima(grey, SQUARE, np.minimum))[0]
+    pieces = ndimage.label(cell_maxima(grey, SQUARE) == reduce_cells(grey, SQUARE, np.minimum))[0]
     margin = np.isin(pieces, [pieces[side][0] for side in sides if pieces[side].all()])
     return margin if 0 < margin.mean() < _LARGEST_MARGIN else None

@@ -17,7 +17,6 @@ from .partition import Partition, Seeds
 MAX_REGIONS = 64
 MAX_PIXELS = 2**27
 _LEAST_SIDE_TO_ZOOM = 256
-_MOST_SEEDS_A_MARKER = 100  # Among the samples.
 _ROWS_AT_ONCE = 64
 
 
@@ -104,23 +103,13 @@ def _divide(image: Array, inside: Array, count: int | None, marks: Array | None,
         cells = np.flatnonzero(greatest := by_cell(marks, side))
         return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
 
-    if count is not None and count > np.count_nonzero(by_cell(inside, CELL)):
+    fine_inside = by_cell(inside, CELL)
+    if count is not None and count > np.count_nonzero(fine_inside):
         raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
     features, seeds = measure(in_whole_cells(image, "symmetric", zoom * CELL)), seeds_of(zoom * CELL)
-    coarse = Grid(cell_means(features, zoom), by_cell(inside, zoom * CELL), _some_of_each(seeds), zoom)
-    partition, seeds = find_regions(coarse, count if marks is None else None, seeds), seeds_of(CELL)
-    if zoom == 1:
-        return sharpen(partition, coarse, seeds)
-    # A cell of each region is among the samples, so that none is dropped.
-    fine_inside = by_cell(inside, CELL)
-    regions = np.where(fine_inside, partition.regions.repeat(zoom, axis=0).repeat(zoom, axis=1), -1)
-    numbers, firsts = np.unique(regions, return_index=True)
-    return sharpen(partition, Grid(features, fine_inside, np.append(_some_of_each(seeds), firsts[numbers >= 0])), seeds)
-
-
-def _some_of_each(seeds: Seeds) -> Array:
-    own_cells = (seeds.cells[seeds.owners == owner] for owner in np.unique(seeds.owners))
-    return np.concatenate([seeds.cells[:0], *(each[:: len(each) // _MOST_SEEDS_A_MARKER + 1] for each in own_cells)])
+    coarse = Grid(cell_means(features, zoom), by_cell(inside, zoom * CELL), seeds.some_of_each(), zoom)
+    partition = find_regions(coarse, count if marks is None else None, seeds)
+    return sharpen(partition, features, fine_inside, seeds_of(CELL))
 
 
 def _at_pixels(partition: Partition, shape: tuple[int, ...]) -> Array:

@@ -35,10 +35,14 @@ def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
     return _refined(partition, least)
 
 
-def sharpen(partition: Partition, grid: Grid, seeds: Seeds) -> Partition:
-    """The same regions on a grid that may be finer, with their borders refined there."""
-    zoom = partition.grid.zoom // grid.zoom
-    regions = np.where(grid.inside, partition.regions.repeat(zoom, axis=0).repeat(zoom, axis=1), -1)
+def sharpen(partition: Partition, features: Array, inside: Array, seeds: Seeds) -> Partition:
+    """The same regions on the cells that the features were measured in, with their borders refined there."""
+    grid = partition.grid
+    regions = np.where(inside, partition.regions.repeat(grid.zoom, axis=0).repeat(grid.zoom, axis=1), -1)
+    if grid.zoom > 1:
+        # A cell of each region is among the samples, so that none is dropped.
+        numbers, firsts = np.unique(regions, return_index=True)
+        grid = Grid(features, inside, np.append(seeds.some_of_each(), firsts[numbers >= 0]))
     sharp = Partition(grid, seeds, regions, partition.owners)
     for _ in range(_FINAL_ROUNDS):
         sharp = _refined(sharp, len(np.unique(partition.owners)) if len(seeds.cells) else len(partition))

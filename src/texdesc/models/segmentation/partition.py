@@ -28,6 +28,7 @@ _SHARED_COVARIANCE = 0.2
 _WEIGHT_OF_SHAPES = 15  # Of the covariances, beside the means.
 _LEAST_CONTACT, _MOST_CONTACT = 0.5, 0.5  # Regions that don't touch can still be of one texture.
 _ACROSS = 6  # The distance between two windows that are compared across a border.
+_MOST_SEEDS_A_MARKER = 100  # Among the samples.
 _BAND_CELLS = 2**14
 _TINY = 1e-6
 
@@ -51,6 +52,11 @@ class Seeds(NamedTuple):
 
     cells: Array  # Flat indices.
     owners: Array  # The marker of each, from 1.
+
+    def some_of_each(self) -> Array:
+        """Cells of every marker, for a grid to take among its samples."""
+        own_cells = (self.cells[self.owners == owner] for owner in np.unique(self.owners))
+        return np.concatenate([self.cells[:0], *(each[:: len(each) // _MOST_SEEDS_A_MARKER + 1] for each in own_cells)])
 
 
 class Partition:
