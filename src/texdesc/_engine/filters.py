@@ -24,7 +24,7 @@ def gaussian_taps(sigma: float) -> Array:
 
 
 def convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) -> None:
-    planes.convolve(start, stop, plane, taps, out, np.empty(plane.shape[2] + 2 * planes.WIDTH, np.float32))
+    planes.convolve(start, stop, plane, taps, out, np.empty((2, plane.shape[2] + 2 * planes.WIDTH), np.float32))
 
 
 def smooth(values: Array, sigma: float) -> Array:

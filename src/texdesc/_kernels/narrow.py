@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .simd import LANES, Array, absolute, any_lane, cast, limits, load_clipped, maximum, minimum, store_clipped
+from .simd import LANES, Array, absolute, any_lane, cast, limits, load_clipped, minimum, store_clipped, where
 
 
 @kernel
@@ -12,7 +12,8 @@ def narrow(image: Array, gain: float, tolerance: float, out: Array) -> bool:
     for y in range(image.shape[0]):
         for x in range(0, image.shape[1], LANES):
             scaled = cast(load_clipped(image, (y, x)), np.float64) * gain
-            nearest = cast(minimum(maximum(scaled, 0), limits(out)[1]) + 0.5, np.int32)
+            positive = where(scaled > 0, scaled, 0)  # NaN too becomes 0.
+            nearest = cast(minimum(positive, limits(out)[1]) + 0.5, np.int32)
             whole = cast(nearest, np.float64)
             if any_lane(~(absolute(scaled - whole) <= whole * tolerance)):
                 return False

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import LANES, REGISTER_BITS, VectorType, emit_comparison
+from .simd import LANES, REGISTER_BITS, VectorType, emit_extreme
 
 Pairs = list[tuple[int, int]]
 
@@ -55,8 +55,8 @@ def unrolled_selection(n: int, ranks: range) -> Any:
                 values = [builder.load(place) for place in places]
                 for low, high in selection_network(n, ranks):
                     a, b = values[low], values[high]
-                    values[low] = builder.select(emit_comparison("<", builder, vector, a, b), a, b)
-                    values[high] = builder.select(emit_comparison(">", builder, vector, a, b), a, b)
+                    values[low] = emit_extreme("min", builder, vector, a, b)
+                    values[high] = emit_extreme("max", builder, vector, a, b)
                 for rank in ranks:
                     builder.store(values[rank], places[rank])
 

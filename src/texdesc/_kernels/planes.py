@@ -16,55 +16,65 @@ WIDTH = 16
 Corner = tuple[int, int]
 
 
-def _symmetric_filter(lanes: int) -> Callable[..., None]:
+@helper
+def _filter_two_rows(pixels: Array, above: Array, below: Array, taps: Array, width: int, lines: Array) -> None:
+    """Filter down the columns, for two rows that share each load. `above` and `below` locate rows, outwards."""
+    for start in range(0, width, WIDTH):
+        x = min(start, width - WIDTH)
+        higher, lower = load(pixels, above[0] + x, WIDTH), load(pixels, below[0] + x, WIDTH)
+        first, second = higher * taps[0], lower * taps[0]
+        for k in range(1, len(taps)):
+            highest, lowest = load(pixels, above[k] + x, WIDTH), load(pixels, below[k] + x, WIDTH)
+            first = multiply_add(highest + lower, taps[k], first)
+            second = multiply_add(higher + lowest, taps[k], second)
+            higher, lower = highest, lowest
+        store(lines, (0, WIDTH + x), first)
+        store(lines, (1, WIDTH + x), second)
+
+
+def _line_filter(lanes: int) -> Callable[..., None]:
     @helper
-    def filter_row(values: Array, before: Array, after: Array, taps: Array, width: int, out: Array) -> None:
-        """Tap `k` weighs the values that begin at `before[k]` and at `after[k]`."""
-        for start in range(0, width, lanes):
-            x = min(start, width - lanes)
-            sums = load(values, before[0] + x, lanes) * taps[0]
+    def filter_line(line: Array, taps: Array, out: Array) -> None:
+        """Filter along a line that has a halo of WIDTH."""
+        for start in range(0, len(out), lanes):
+            x = min(start, len(out) - lanes)
+            at = WIDTH + x
+            sums = load(line, at, lanes) * taps[0]
             for k in range(1, len(taps)):
-                sums = multiply_add(
-                    load(values, before[k] + x, lanes) + load(values, after[k] + x, lanes), taps[k], sums
-                )
+                sums = multiply_add(load(line, at - k, lanes) + load(line, at + k, lanes), taps[k], sums)
             store(out, x, sums)
 
-    return filter_row
+    return filter_line
 
 
 # Wide vectors keep several sums in flight, and narrow ones serve narrow planes.
 _WIDE = 64
-_filter_wide_row, _filter_narrow_row = _symmetric_filter(_WIDE), _symmetric_filter(WIDTH)
-
-
-@helper
-def _filter_row(values: Array, offsets: Array, taps: Array, width: int, out: Array) -> None:
-    if width >= _WIDE:
-        _filter_wide_row(values, offsets[0], offsets[1], taps, width, out)
-    else:
-        _filter_narrow_row(values, offsets[0], offsets[1], taps, width, out)
+_filter_wide_line, _filter_narrow_line = _line_filter(_WIDE), _line_filter(WIDTH)
 
 
 @kernel
-def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, line: Array) -> None:
+def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, lines: Array) -> None:
     """Filter down the columns and along the rows by a symmetric kernel, mirroring at the edges.
 
-    `taps` runs from the centre outwards, to at most WIDTH. `line` is working space, for one row with its halo.
+    `taps` runs from the centre outwards, to at most WIDTH. `lines` is working space, for two rows with their halos.
     """
     n_images, height, width = plane.shape
-    rows, columns = scratch(2, len(taps), np.intp), scratch(2, len(taps), np.intp)
-    for k in range(len(taps)):
-        columns[0, k], columns[1, k] = WIDTH - k, WIDTH + k
+    above, below = scratch(1, len(taps), np.intp)[0], scratch(1, len(taps), np.intp)[0]
     for n in range(n_images):
         pixels = plane[n].reshape(height * width)
-        for y in range(start, stop):
+        for y in range(start, stop, 2):
             for k in range(len(taps)):
-                rows[0, k] = source_index(y - k, height, SYMMETRIC) * width
-                rows[1, k] = source_index(y + k, height, SYMMETRIC) * width
-            _filter_row(pixels, rows, taps, width, line[WIDTH:])
-            for k in range(len(taps) - 1):
-                line[WIDTH - 1 - k], line[WIDTH + width + k] = line[WIDTH + k], line[WIDTH + width - 1 - k]
-            _filter_row(line, columns, taps, width, out[n, y])
+                above[k] = source_index(y - k, height, SYMMETRIC) * width
+                below[k] = source_index(y + 1 + k, height, SYMMETRIC) * width
+            _filter_two_rows(pixels, above, below, taps, width, lines)
+            for row in range(y, min(y + 2, stop)):
+                line = lines[row - y]
+                for k in range(len(taps) - 1):
+                    line[WIDTH - 1 - k], line[WIDTH + width + k] = line[WIDTH + k], line[WIDTH + width - 1 - k]
+                if width >= _WIDE:
+                    _filter_wide_line(line, taps, out[n, row])
+                else:
+                    _filter_narrow_line(line, taps, out[n, row])
 
 
 @kernel

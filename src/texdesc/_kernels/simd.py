@@ -52,12 +52,12 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, *args: Any, assuming: tuple[str, ...] = ()) -> Any:
     """Call the LLVM intrinsic `name` for the vector type of the first argument."""
     element = args[0].type.element.intrinsic_name
     signature = ir.FunctionType(result, [arg.type for arg in args])
     full_name = f"llvm.{name}.v{args[0].type.count}{element}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args, fastmath=assuming)
 
 
 def _slice(builder: Any, vector: Any, start: int, lanes: int) -> Any:
@@ -124,7 +124,7 @@ def _instruction(for_integers: str, for_floats: str = "") -> Callable[..., Any]:
     return lambda builder, vector, a, b: getattr(builder, for_floats if vector.is_float else for_integers)(a, b)
 
 
-def emit_comparison(symbol: str, builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
+def _emit_comparison(symbol: str, builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
     if vector.is_float:
         return builder.fcmp_ordered(symbol, a, b)
     return (builder.icmp_signed if vector.is_signed else builder.icmp_unsigned)(symbol, a, b)
@@ -145,7 +145,7 @@ for _name, _emit in {
     _define(getattr(operator, f"__i{_name}__"), _emit)
 
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _define(getattr(operator, _name), functools.partial(emit_comparison, _symbol), gives_mask=True)
+    _define(getattr(operator, _name), functools.partial(_emit_comparison, _symbol), gives_mask=True)
 
 
 @type_callable(operator.invert)
@@ -159,23 +159,26 @@ def _lower_invert(_context: Any, builder: Any, _signature: Any, args: Any) -> An
 
 
 def minimum(a: Vector, b: Vector) -> Vector:
-    """The lesser of each pair of lanes."""
+    """The lesser of each pair of lanes, neither of which may be NaN."""
 
 
 def maximum(a: Vector, b: Vector) -> Vector:
-    """The greater of each pair of lanes."""
+    """The greater of each pair of lanes, neither of which may be NaN."""
 
 
 def excess(a: Vector, b: Vector) -> Vector:
     """`a - b`, except that unsigned lanes stop at 0 and do not wrap around."""
 
 
-def _choose(symbol: str) -> Callable[..., Any]:
-    return lambda builder, vector, a, b: builder.select(emit_comparison(symbol, builder, vector, a, b), a, b)
+def emit_extreme(which: str, builder: Any, vector: VectorType, a: Any, b: Any) -> Any:
+    """The "min" or the "max". A comparison and a selection could become a masked store, which is slow on AMD's CPUs."""
+    if vector.is_float:
+        return _call(builder, f"{which}num", a.type, a, b, assuming=("nnan", "nsz"))
+    return _call(builder, f"s{which}" if vector.is_signed else f"u{which}", a.type, a, b)
 
 
-_define(minimum, _choose("<"))
-_define(maximum, _choose(">"))
+_define(minimum, functools.partial(emit_extreme, "min"))
+_define(maximum, functools.partial(emit_extreme, "max"))
 _define(
     excess,
     lambda builder, vector, a, b: builder.fsub(a, b) if vector.is_float else _call(builder, "usub.sat", a.type, a, b),
