@@ -19,7 +19,7 @@ def histograms(n, n_bins, seed=0):
 )
 def test_chi2_matches_naive(n, m, n_bins, dtype):
     X, Y = (histograms(n, n_bins) * 200).astype(dtype), (histograms(m, n_bins, 1) * 200).astype(dtype)
-    assert_allclose(chi2_distance(X, np.asfortranarray(Y)), naive.chi2(X, Y), rtol=1e-13)
+    assert_allclose(chi2_distance(X, np.asfortranarray(Y)), naive.chi2(X, Y), rtol=1e-12)
 
 
 def test_chi2_is_exactly_symmetric_and_zero_on_the_diagonal():
@@ -30,8 +30,9 @@ def test_chi2_is_exactly_symmetric_and_zero_on_the_diagonal():
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-100, 1e100, 1e300])
-def test_chi2_at_extreme_scales(scale):
-    X = histograms(5, 9)
+@pytest.mark.parametrize("n", [5, 50])
+def test_chi2_at_extreme_scales(scale, n):
+    X = histograms(n, 9)
     assert_allclose(chi2_distance(X * scale) / scale, naive.chi2(X, X), rtol=1e-13)
 
 

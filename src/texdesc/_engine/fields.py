@@ -93,7 +93,8 @@ class Codes:
             is_valid = count_small_cells(self.maps, part.sizes, counted, grid, part.size, position, sums)
         else:
             n_copies = 4 if n_pixels > _MANY_PIXELS_A_BIN * part.size else 1
-            tallies = np.zeros((n_copies, part.size + 2), np.int64 if self.weights is None else np.float64)
+            is_narrow = self.weights is None and self.maps[0].size < 2**32  # Narrow tallies stay in the cache.
+            tallies = np.zeros((n_copies, part.size + 2), np.uint32 if is_narrow else np.float64)
             is_valid = count_cells(self.maps, part.sizes, self.weights, counted, grid, tallies, position, sums)
         if not is_valid:
             raise ValueError(f"The part {part.name!r} has the axes {part.axes}, but got a code beyond them.")

@@ -3,14 +3,46 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .simd import Array, Vector, any_lane, full, load, multiply_add, sqrt, store_clipped, where
+from .simd import (
+    Array,
+    Vector,
+    any_lane,
+    cast,
+    first_lanes,
+    full,
+    load,
+    load_clipped,
+    multiply_add,
+    sqrt,
+    store_clipped,
+    total,
+    where,
+)
 
 #: The rows of Y that one vector compares with a row of X.
 WIDTH = 16
 #: The bins whose fractions share one division.
 BINS = 4
 
+_BINS_AT_ONCE = 8
 _CLOSE = 1e-3
+
+
+@kernel
+def chi2_of_few(x: Array, y: Array, _factor: float, first_column: int, out: Array) -> None:
+    """Write the distances between plain rows to `out[:, first_column:]`. With few rows, packing would not pay."""
+    last = max(x.shape[1] - _BINS_AT_ONCE, 0)
+    for column in range(len(y)):
+        for row in range(len(x)):
+            sums = full(0, np.float64, _BINS_AT_ONCE)
+            for i in range(0, x.shape[1], _BINS_AT_ONCE):
+                start = min(i, last)  # The last load overlaps the one before, which is quicker than clipping it.
+                is_new = ~first_lanes(i - start, _BINS_AT_ONCE)
+                # Halved, so that their sum cannot overflow.
+                a = cast(load_clipped(x, (row, start), _BINS_AT_ONCE), sums) * 0.5
+                b = cast(load_clipped(y, (column, start), _BINS_AT_ONCE), sums) * 0.5
+                sums += where(is_new & (a + b > 0), (a - b) / (a + b) * (a - b), 0)
+            out[row, first_column + column] = total(sums)
 
 
 @kernel
@@ -47,14 +79,6 @@ def _twice_chi2(x: Array, y: Array, row: int, group: int) -> Vector:
     return sums
 
 
-@kernel
-def chi2(x: Array, y: Array, factor: float, first_column: int, out: Array) -> None:
-    """Write the distances between packed rows to `out[:, first_column:]`. `x` has one lane, `y` has WIDTH."""
-    for group in range(len(y)):
-        for row in range(len(x)):
-            store_clipped(out, (row, first_column + group * WIDTH), _twice_chi2(x, y, row, group) * factor)
-
-
 @helper
 def _two_reciprocals(x: Array, y: Array, row: int, group: int, i: int) -> tuple[Vector, Vector]:
     """1 / (x + y) for bins `i` and `i + 1`, as one fraction."""
@@ -65,7 +89,7 @@ def _two_reciprocals(x: Array, y: Array, row: int, group: int, i: int) -> tuple[
 
 @kernel
 def chi2_of_many(x: tuple[Array, ...], y: tuple[Array, ...], factor: float, first_column: int, out: Array) -> None:
-    """As `chi2` in half the steps, from packed rows with their reciprocals and their totals.
+    """As `chi2_of_few`, from packed rows with their reciprocals and their totals. `x` has one lane, and `y` WIDTH.
 
     (x − y)² / (x + y) is x + y − 4 / (1/x + 1/y). Where that difference would lose digits, it takes the direct form.
     """
@@ -88,7 +112,7 @@ def chi2_of_many(x: tuple[Array, ...], y: tuple[Array, ...], factor: float, firs
 
 @kernel
 def euclidean(x: Array, y: Array, factor: float, first_column: int, out: Array) -> None:
-    """As `chi2`. It takes the differences themselves, so that equal rows are at exactly 0."""
+    """The same for packed rows alone. It takes the differences themselves, so that equal rows are at exactly 0."""
     for group in range(len(y)):
         for row in range(len(x)):
             even = odd = full(0, np.float64, WIDTH)

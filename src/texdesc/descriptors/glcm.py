@@ -11,6 +11,7 @@ import numpy as np
 from .._engine.blocks import Block
 from .._engine.boxes import Box, plain, split
 from .._engine.fields import Codes, Part
+from .._engine.filters import look_up
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Survey
 from .._engine.threads import run_all
@@ -21,6 +22,7 @@ from .._shared.validation import MAX_RADIUS, check_integer, check_number
 from .base import Descriptor
 
 MAX_LEVELS = 256
+_ALL_BYTES, _PIXELS_WORTH_A_TABLE = np.arange(256, dtype=np.uint8)[None, None], 2**16
 _WINDOWS_A_BAND, _NANOSECONDS_A_WINDOW = 4096, 3000
 #: Half of the 26 neighbours of a voxel, as steps along z, y and x.
 _DIRECTIONS_IN_VOLUME = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
@@ -91,6 +93,8 @@ class GLCM(Descriptor):
         return None if self.bin_width is None else self.parts(int(self._count_levels(known).max()))
 
     def _quantised(self, pixels: Array, known: dict[str, Any]) -> Array:
+        if pixels.dtype == np.uint8 and len(pixels) == 1 and pixels.size > _PIXELS_WORTH_A_TABLE:
+            return look_up(self._quantised(_ALL_BYTES, known).ravel(), pixels)
         levels = np.empty(pixels.shape, np.uint8)
         cooccurrence.quantise(pixels, *known["range"], self._count_levels(known), self.bin_width or 0.0, levels)
         return levels

@@ -18,7 +18,7 @@ from .metrics import make_metric
 
 _NANOSECONDS_A_BIN = 0.06
 _BLOCK_VALUES = 2**16  # Of X and of Y, so that a block of each stays in the cache.
-_MAX_BLOCK_ROWS = 512
+_MAX_BLOCK_ROWS = 512  # So that their distances do too. Against few rows, a block may be longer.
 
 
 class Matches(NamedTuple):
@@ -41,7 +41,10 @@ class Comparison:
         self.aligned = metric if isinstance(metric, Aligned) else None
         self.metric = make_metric("chi2" if isinstance(metric, Aligned) else metric, self.x, self.y, names)
         self.n_bins = round_up(self.x.shape[1], distances.BINS)
-        self.block_rows = min(round_up(_BLOCK_VALUES // self.n_bins + 1, distances.WIDTH), _MAX_BLOCK_ROWS)
+
+    def _block_rows(self, other_side: Array) -> int:
+        most_rows = _MAX_BLOCK_ROWS**2 // min(len(other_side), _MAX_BLOCK_ROWS)
+        return round_up(min(_BLOCK_VALUES // self.n_bins + 1, most_rows), distances.WIDTH)
 
     @staticmethod
     def _check(vectors: ArrayLike, name: str) -> tuple[Array, bool]:
@@ -51,11 +54,13 @@ class Comparison:
         return array.reshape(-1, array.shape[-1]), array.ndim == 1
 
     def _pack(self, rows: Array, lanes: int) -> Any:
+        kernel, gains, _, least, takes_roots = self.metric
+        rows = read_only(np.require(rows, np.float32 if rows.dtype == np.float32 else np.float64, ("C", "A")))
+        if kernel is distances.chi2_of_few:
+            return rows
         packed = np.empty((round_up(len(rows), lanes) // lanes, self.n_bins, lanes))
-        dtype = np.float32 if rows.dtype == np.float32 else np.float64
-        _, gains, _, least, takes_roots = self.metric
-        distances.pack(read_only(np.ascontiguousarray(rows, dtype)), gains, least, takes_roots, packed)
-        if self.metric.kernel is not distances.chi2_of_many:
+        distances.pack(rows, gains, least, takes_roots, packed)
+        if kernel is distances.euclidean:
             return packed
         # With the bins last, the rows of X and of Y are added up in the same order, which keeps χ² symmetric.
         return packed, 1 / packed, packed.swapaxes(1, 2).copy().sum(axis=-1)
@@ -65,7 +70,7 @@ class Comparison:
         n_rows = len(self.x)
         nanoseconds = _NANOSECONDS_A_BIN * n_rows * self.y.size
         # Each share packs all of Y again, so a share should be long.
-        n_shares = round_up(math.ceil(n_rows / max(self.block_rows, 256)), count_threads(nanoseconds))
+        n_shares = round_up(math.ceil(n_rows / max(self._block_rows(self.y), 256)), count_threads(nanoseconds))
         step = math.ceil(n_rows / n_shares)
         return [slice(start, start + step) for start in range(0, n_rows, step)], nanoseconds
 
@@ -74,12 +79,12 @@ class Comparison:
         align_queries, align_references = self.aligned or (None, None)
         queries = self.x[share]
         xs = [self._pack(each, 1) for each in (align_queries(queries) if align_queries else [queries])]
-        for start in range(0, len(self.y), self.block_rows):
+        block_rows = self._block_rows(self.x)
+        for start in range(0, len(self.y), block_rows):
             check_for_stop()
-            rows = self.y[start : start + self.block_rows]
-            ys = [
-                self._pack(each, distances.WIDTH) for each in (align_references(rows) if align_references else [rows])
-            ]
+            rows = self.y[start : start + block_rows]
+            alignments = align_references(rows) if align_references else [rows]
+            ys = [self._pack(each, distances.WIDTH) for each in alignments]
             result, first_column = (np.empty((len(queries), len(rows))), 0) if out is None else (out, start)
             (x, y), *other_pairs = itertools.product(xs, ys)
             self.metric.kernel(x, y, self.metric.factor, first_column, result)

@@ -14,7 +14,7 @@ NAMES = ("chi2", "hellinger", "euclidean", "seuclidean")
 
 # Stands in for 0 in χ², so that a bin empty in both rows gives 0 / tiny. Its fourth power is still a normal float.
 _TINY = 1e-75
-_MANY_ROWS = 64  # From here on, taking reciprocals first pays.
+_MANY_ROWS = 16  # From here on, packing the rows and taking their reciprocals pays.
 
 
 class Metric(NamedTuple):
@@ -38,12 +38,8 @@ def make_metric(name: str, x: Array, y: Array, names: tuple[str, str]) -> Metric
     if check_choice(name, "metric", NAMES) in ("chi2", "hellinger"):
         scale = _near_one(max(map(_check_histograms, (x, y), names)))
         if name == "chi2":
-            return Metric(
-                distances.chi2_of_many if min(len(x), len(y)) >= _MANY_ROWS else distances.chi2,
-                scale * ones,
-                0.5 / scale,
-                least=_TINY,
-            )
+            kernel = distances.chi2_of_many if min(len(x), len(y)) >= _MANY_ROWS else distances.chi2_of_few
+            return Metric(kernel, scale * ones, 0.5 / scale, least=_TINY)
         return Metric(distances.euclidean, scale * ones, math.sqrt(0.5 / scale), takes_roots=True)
     scale = _near_one(max(abs(float(end)) for ends in map(finite_range, (x, y), names) for end in ends))
     if name == "euclidean":
