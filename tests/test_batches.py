@@ -1,4 +1,6 @@
 import _thread
+import contextlib
+import gc
 import itertools
 import pickle
 import time
@@ -9,11 +11,13 @@ import joblib
 import numpy as np
 import pytest
 import samples
+import threadpoolctl
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 from texdesc import BadImagesError, describe, describe_many
 from texdesc._engine import threads
+from texdesc._engine.libraries import serial_blas
 
 IMAGES = [samples.GRAVEL[i : i + 100 + i, : 200 - i] for i in range(90)]
 
@@ -142,3 +146,35 @@ def test_the_threads_keep_within_a_containers_quota(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 7)
     monkeypatch.setattr(threads, "_available_cores", threads._available_cores.__wrapped__)
     assert threads.count_threads() == 7
+
+
+def test_a_failed_job_frees_its_memory_at_once():
+    def fail(_item):
+        held.append(weakref.ref(large := np.empty(9)))
+        raise MemoryError(len(large))
+
+    held = []
+    gc.disable()
+    try:
+        with contextlib.suppress(MemoryError):
+            threads.run_all(fail, range(2))
+        assert held
+        assert all(reference() is None for reference in held)
+    finally:
+        gc.enable()
+
+
+def test_overlapping_calls_give_blas_its_threads_back():
+    def count_threads():
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = serial_blas(), serial_blas()
+    with serial_blas():  # It loads the libraries.
+        pass
+    with threadpoolctl.threadpool_limits(2):
+        usual = count_threads()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert count_threads() == {1}
+        assert count_threads() == usual

@@ -85,6 +85,14 @@ def test_codes_that_need_the_whole_image(function, params):
     assert_array_equal(dask.compute(*codes), function(image, **params))
 
 
+@pytest.mark.parametrize("mask", [None, np.pad(np.tri(60, 100), 15)])
+def test_a_lone_chunk_is_read_once(mask):
+    reads = []
+    image = da.from_array(IMAGE, -1).map_blocks(lambda chunk: reads.append(1) or chunk, meta=IMAGE[:0, :0], dtype="u1")
+    assert_array_equal(lazy.describe(image, mask=mask).compute(), texdesc.describe(IMAGE, mask=mask))
+    assert len(reads) == 1
+
+
 @pytest.mark.parametrize("cell_size", [None, 40])
 def test_joined_descriptors_and_functions(cell_size):
     joined = ["clbp", lambda image: [image.mean(), -image.std()]]

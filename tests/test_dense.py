@@ -91,7 +91,7 @@ def test_robust_windows_tell_textures_apart_through_noise():
 
 
 def test_the_limit_is_met_at_once():
-    with pytest.raises(ValueError, match=r"step=1 gives 9000×9000 windows of 1216 .*dask\.dense_features"):
+    with pytest.raises(ValueError, match=r"step=1 gives 9000×9000 vectors of 1216 .*dask\.dense_features"):
         dense_features(np.broadcast_to(np.uint8(0), (9000, 9000)), step=1)
     with pytest.raises(ValueError, match="window must be"):
         dense_features(IMAGE, window=0)

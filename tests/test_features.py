@@ -16,6 +16,7 @@ from texdesc import (
     knn_classify,
     lbp,
     n_features,
+    noise,
     rambp,
 )
 from texdesc._engine.boxes import Box
@@ -67,7 +68,7 @@ def test_cells_start_at_the_top_left_and_drop_the_remainder():
         (lambda: describe(np.ma.array(IMAGE, mask=DISC), "lbp"), "masked array"),
         (lambda: describe(IMAGE, "lbp", cell_size=80), "cell_size .* is larger than the image"),
         (lambda: describe(IMAGE, "lbp", cell_size=0), "cell_size must be"),
-        (lambda: describe(samples.GRAVEL, "lbp", n_points=16, cell_size=1), "Use larger cells"),
+        (lambda: describe(samples.GRAVEL, "lbp", n_points=16, cell_size=1), "cell_size gives 512×512 vectors"),
         (lambda: describe_regions(IMAGE, DISC * 0.5, "lbp"), "label_image must hold integers"),
         (lambda: describe_regions(IMAGE, DISC * -1, "lbp"), "label_image must not be negative"),
     ],
@@ -199,3 +200,19 @@ def test_mirroring_only_the_halo_changes_nothing_that_it_sees(seed, share, halo)
     mask, image = field > np.quantile(field, share), np.arange(3500).reshape(50, 70)
     seen = maximum_filter(mask, 2 * halo + 1)
     assert_array_equal(cut_region(image, mask, Box(0, 0, 50, 70), halo)[0][0][seen], mirror_outside(image, mask)[seen])
+
+
+@pytest.mark.parametrize("descriptor", ["robust+color", "lbp+color"])
+def test_colours_outside_a_region_have_no_effect(descriptor):
+    image = noise.salt_and_pepper(data.astronaut()[:70, :90], 0.2, rng=0) / 255
+    expected = describe(image, descriptor, mask=DISC)
+    for outside in (0.5, np.nan):
+        changed = np.where(DISC[..., None], image, outside)
+        assert_array_equal(describe(changed, descriptor, mask=DISC), expected)
+        assert_allclose(describe_regions(changed, DISC, descriptor)[1], [expected])
+
+
+def test_the_limit_on_a_grid_counts_features_and_all_channels():
+    assert describe(np.tile(IMAGE, (2, 2))[:100, :100], "glcm", levels=256, cell_size=2).shape == (50, 50, 25)
+    with pytest.raises(ValueError, match="1000×1000 vectors of 768 features"):
+        describe(np.zeros((1000, 1000, 3), np.uint8), "lbp", cell_size=1, channel_axis=-1)

@@ -59,5 +59,5 @@ def test_confusion_matrix():
 
 def test_matches():
     axes = plot.matches(DEMO.images[0], DEMO.images, np.arange(7) / 10, range(100, 107), labels=DEMO.labels).axes
-    assert axes[7].get_title() == "grass\nχ² = 0.600"
+    assert axes[7].get_title() == "grass\ndistance 0.600"
     assert_array_equal(axes[7].images[0].get_array(), DEMO.images[106])

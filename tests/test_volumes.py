@@ -20,6 +20,7 @@ from benchmarks import volumes as synthetic
 from texdesc import describe, describe_volume, feature_names, read_volume, regions_table
 from texdesc.cli import main
 from texdesc.io.overlays import write_labels
+from texdesc.io.writing import write_columns
 
 DATA = Path(__file__).parent / "data"
 VOLUME = samples.GRAVEL[:234, :220].reshape(18, 52, 55)
@@ -202,3 +203,10 @@ def test_the_command_writes_objects_and_volumes(tmp_path, monkeypatch):
     result = run("=flat.png", "stack.tif", "--labels", "labels")[0]
     assert (result.exit_code, len(pd.read_csv("t.partial.csv"))) == (1, 2)
     assert "stack.tif: it has 2 channels" in result.stderr
+
+
+def test_a_long_table_is_written_whole(tmp_path):
+    table = {"path": np.full(700, "=a", object), "label": np.arange(700), "feature": np.arange(700) / 8}
+    write_columns(tmp_path / "t.csv", table)
+    written = pd.read_csv(tmp_path / "t.csv")
+    assert written.to_numpy().tolist() == [["'=a", i, i / 8] for i in range(700)]

@@ -43,6 +43,7 @@ _LEVEL_NAMES = {
     "snr": "signal-to-noise ratio",
 }
 _MARKERS = "osD^vP<>X*h"
+_MOST_UNTURNED_NAMES, _MOST_CLASSES_WITH_COUNTS, _MOST_TICKS = 5, 12, 30  # In a confusion matrix.
 
 
 def stages(image: ArrayLike, *, window: int = 21, max_window: int = 5, radius: int | None = None) -> Figure:
@@ -195,15 +196,15 @@ def confusion_matrix(true: Iterable[Any], predicted: Iterable[Any], *, ax: Axes 
     np.add.at(counts, ([position[label] for label in actual], [position[label] for label in guessed]), 1)
     figure, ax = _chart(ax, (6, 5))
     figure.colorbar(ax.imshow(counts, cmap="Blues"), ax=ax, label="images", ticks=MaxNLocator(integer=True))
-    ticks = range(0, len(position), len(position) // 31 + 1)
+    ticks = range(0, len(position), len(position) // (_MOST_TICKS + 1) + 1)
     names = [_text(label) for label in position][:: ticks.step]
-    ax.set_xticks(ticks, names, rotation=90 * (len(position) > 5))
+    ax.set_xticks(ticks, names, rotation=90 if len(position) > _MOST_UNTURNED_NAMES else 0)
     ax.set_yticks(ticks, names)
     ax.set(xlabel="predicted", ylabel="true")
-    for (row, column), count in np.ndenumerate(counts) if len(position) <= 12 else ():
-        ax.text(
-            column, row, str(count), ha="center", va="center", color="white" if count > counts.max() / 2 else "black"
-        )
+    if len(position) <= _MOST_CLASSES_WITH_COUNTS:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if count > counts.max() / 2 else "black"
+            ax.text(column, row, str(count), ha="center", va="center", color=colour)
     return figure
 
 
@@ -238,7 +239,7 @@ def matches(
     _show(axes[0, 0], _picture(query), "query", cmap="gray")
     for ax, (distance, index) in zip(axes.flat[1:], found, strict=False):
         name = f"#{index}" if labels is None else _text(by_position(labels)[index])
-        _show(ax, _picture(by_position(images)[index]), f"{name}\nχ² = {distance:.3f}", cmap="gray")
+        _show(ax, _picture(by_position(images)[index]), f"{name}\ndistance {distance:.3f}", cmap="gray")
     for ax in axes.flat:
         ax.set_axis_off()
     return figure

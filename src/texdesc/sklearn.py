@@ -199,9 +199,8 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
         refuse_masked(X, "X")
         if self.n_neighbors > len(self.vectors_):
             raise ValueError(f"n_neighbors is {self.n_neighbors}, but only {len(self.vectors_)} vectors were fitted.")
-        return retrieve(
-            self.vectors_, validate_data(self, X, reset=False), self.n_neighbors, workers=self.workers
-        ).indices
+        queries = validate_data(self, X, reset=False)
+        return retrieve(self.vectors_, queries, self.n_neighbors, workers=self.workers).indices
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

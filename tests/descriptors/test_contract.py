@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import texdesc
 from texdesc import Gallery, describe, feature_names, load_model
+from texdesc._engine import plan
 from texdesc.descriptors import CLBP, LBP, Codes, Descriptor, Part, Values, VZPatch, register, registry
 
 IMAGE = samples.GRAVEL[:70, :90]
@@ -50,6 +51,30 @@ def test_a_descriptor_from_outside(monkeypatch):
     assert feature_names("rises") == ["rises_sum_0", "rises_count_above0", "rises_count_above1"]
     with pytest.raises(ValueError, match="'rises' is taken"):
         register(type("Other", (Rises,), {}))
+
+
+def test_a_descriptor_that_is_defined_anew_takes_over_its_name(monkeypatch):
+    monkeypatch.setattr(registry, "DESCRIPTORS", dict(registry.DESCRIPTORS))
+    for radius in (1, 2):
+
+        @register
+        @dataclass
+        class Edited(LBP):
+            name = "edited"
+            default_radii = (radius,)
+
+        assert_array_equal(describe(IMAGE, "edited"), describe(IMAGE, "lbp", radius=radius))
+        assert_array_equal(describe(IMAGE, "edited+mbp"), describe(IMAGE, [LBP(radius=radius), "mbp"]))
+
+
+@pytest.mark.parametrize("name", samples.DESCRIPTORS)
+def test_a_grid_in_tiles_equals_the_whole(name, monkeypatch):
+    descriptor, images = samples.DESCRIPTORS[name], [samples.GRAVEL[:150, :200], samples.GRAVEL[-150:, :200]]
+    cases = [{}, {"masks": [image > 60 for image in images]}]
+    expected = [texdesc.describe_many(images, descriptor, cell_size=(50, 60), **options) for options in cases]
+    monkeypatch.setattr(plan, "_SUMS_AT_ONCE", 1100)
+    for options, whole in zip(cases, expected, strict=True):
+        assert_allclose(texdesc.describe_many(images, descriptor, cell_size=(50, 60), **options), whole, rtol=1e-9)
 
 
 @pytest.mark.parametrize("code", [2, -1, 10**6])

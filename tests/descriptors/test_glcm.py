@@ -40,3 +40,9 @@ def test_the_names_that_the_manual_gives_for_scikit_images():
     assert_close(
         [ours[f"glcm_{name}"] for name in theirs], [graycoprops(matrices, name).mean() for name in theirs.values()]
     )
+
+
+@pytest.mark.parametrize("params", [{}, {"levels": 7}, {"bin_width": 2.5}])
+def test_a_large_image_of_bytes_equals_its_deep_copy(params):
+    deep = samples.GRAVEL + np.uint16(1000)
+    assert_allclose(describe(samples.GRAVEL, "glcm", **params), describe(deep, "glcm", **params), rtol=1e-12)

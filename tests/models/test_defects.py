@@ -157,3 +157,13 @@ def test_the_command(tmp_path, monkeypatch):
     red, green, _ = np.array(Image.open("maps/speck/0.png_map.png"))[62, 72]
     assert red > 100 > green
     assert "nothing to do" in run("cloth").stderr
+    (tmp_path / "cloth/test/good/1.png").write_text("damaged")
+    result = run("d.npz", "cloth/test", "--maps", "more")
+    assert (result.exit_code, result.stdout, len(list(tmp_path.glob("more/*/*")))) == (1, first, 2)
+    assert "1.png: not an image" in result.stderr
+
+
+def test_a_copy_at_another_depth_counts_once():
+    images = [cloth(seed) for seed in range(4)]
+    with_copy = DefectDetector().fit([images[0].astype(np.float32), *images])
+    assert_allclose(with_copy.score_map(cloth(99)), DefectDetector().fit(images).score_map(cloth(99)), rtol=1e-4)

@@ -142,9 +142,8 @@ class Block:
         if self.mask is None:
             return Range(self.pixels.min(axis=(1, 2)).astype(float), self.pixels.max(axis=(1, 2)).astype(float))
         values, counted = self.pixels.astype(float), self.mask.view(bool)
-        return Range(
-            values.min((1, 2), initial=np.inf, where=counted), values.max((1, 2), initial=-np.inf, where=counted)
-        )
+        low = values.min(axis=(1, 2), initial=np.inf, where=counted)
+        return Range(low, values.max(axis=(1, 2), initial=-np.inf, where=counted))
 
     def at_least(self, thresholds: Array) -> Array:
         """A uint8 map that is 1 where a pixel is at least its image's threshold, or ties with it."""
@@ -180,10 +179,9 @@ def assemble(
     def fill(box: Box) -> None:
         for i, part in enumerate(compute(box)):
             # setdefault is atomic, so threads that finish together agree on one array.
-            whole = (
-                maps[i] if i in maps else maps.setdefault(i, np.empty((*part.shape[:-2], height, width), part.dtype))
-            )
-            whole[..., *box.slices] = part
+            if i not in maps:
+                maps.setdefault(i, np.empty((*part.shape[:-2], height, width), part.dtype))
+            maps[i][..., *box.slices] = part
 
     run_all(fill, boxes, nanoseconds_a_pixel * height * width)
     return tuple(maps[i] for i in range(len(maps)))

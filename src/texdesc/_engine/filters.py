@@ -77,6 +77,5 @@ def map_patches(function: Callable[..., Array], *images: Array) -> Array:
         return (result[box.relative_to(patch).slices],)
 
     shape = images[0].shape
-    return assemble(
-        compute, split(Box(0, 0, *shape), even_shape(shape, _PATCH_SHAPE, planes.WIDTH)), _PATCH_NANOSECONDS
-    )[0]
+    boxes = split(Box(0, 0, *shape), even_shape(shape, _PATCH_SHAPE, planes.WIDTH))
+    return assemble(compute, boxes, _PATCH_NANOSECONDS)[0]

@@ -73,9 +73,8 @@ def number_regions(label_map: Array) -> tuple[Array, Array]:
     """The label of each number, and an unsigned map of those numbers, in which 0 is still 0."""
     greatest = int(label_map.max())
     if greatest <= min(label_map.size, 2**20):
-        return np.arange(greatest + 1).astype(label_map.dtype), np.ascontiguousarray(
-            label_map, np.min_scalar_type(greatest)
-        )
+        numbers = np.ascontiguousarray(label_map, np.min_scalar_type(greatest))
+        return np.arange(greatest + 1).astype(label_map.dtype), numbers
     # The boxes take memory in proportion to the largest number, so sparse labels are renumbered.
     labels = np.union1d(label_map[label_map > 0], label_map.dtype.type(0))
     return labels, np.searchsorted(labels, label_map).astype(np.uint32)
@@ -88,6 +87,10 @@ class Regions(NamedTuple):
     areas: Array
     numbers: Array  # A map, as `number_regions` gives.
     boxes: Array  # A row of each one's number and box.
+
+    @property
+    def box_areas(self) -> Array:
+        return self.boxes[:, 3] * self.boxes[:, 4]
 
     @classmethod
     def of(cls, label_map: Array) -> "Regions":

@@ -1,5 +1,6 @@
 """Reducing any image to one of the four dtypes that kernels take, without losing a distinction."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -100,6 +101,15 @@ def _fit_integers(image: Array, shift: bool, whole: Contents | None) -> Array:
             "Subtract an offset, or convert it to float64 to accept the rounding."
         )
     return values
+
+
+def digest_of(image: Array, mask: Array | None) -> str:
+    """What all copies of a picture share, at any depth, and whatever lies outside their mask."""
+    values = image.reshape(len(image), -1) if mask is None else image[mask].reshape(1, -1)
+    digest = hashlib.sha256(repr(image.shape).encode())
+    digest.update(as_pixels(values).values.data)
+    digest.update(b"" if mask is None else np.packbits(mask).tobytes())
+    return digest.hexdigest()
 
 
 def round_to(values: Array, dtype: np.dtype, low: float, high: float) -> Array:

@@ -4,6 +4,7 @@ The threads and Dask differ only in who runs `survey_block` and `pool_block`.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -12,7 +13,7 @@ import numpy as np
 from .._kernels.counting import normalise
 from .._shared.types import Array
 from .blocks import Block, Source, assemble
-from .boxes import Box
+from .boxes import Box, even_shape, split
 from .fields import Field, Part
 from .statistics import Statistic
 from .threads import run_all
@@ -21,6 +22,7 @@ Survey: TypeAlias = Callable[[Block], Mapping[str, Statistic]]
 CellSize: TypeAlias = tuple[int, int]
 
 MAX_GRID_VALUES = 2**29
+_SUMS_AT_ONCE = 2**22
 # Beyond this, blocks keep nothing from one pass to the next, so that memory no longer grows with the image.
 _MOST_PIXELS_TO_REMEMBER = 2**27
 
@@ -60,7 +62,7 @@ class Layout(NamedTuple):
         return counts
 
 
-def count_cells(shape: tuple[int, ...], cell_size: CellSize | None) -> tuple[int, int]:
+def shape_of_grid(shape: tuple[int, ...], cell_size: CellSize | None) -> tuple[int, int]:
     """The rows and columns of whole cells. Without a size, the image is a single cell."""
     rows, columns = (1, 1) if cell_size is None else (shape[0] // cell_size[0], shape[1] // cell_size[1])
     if rows == 0 or columns == 0:
@@ -68,13 +70,13 @@ def count_cells(shape: tuple[int, ...], cell_size: CellSize | None) -> tuple[int
     return rows, columns
 
 
-def empty_grid(n_images: int, cells: tuple[int, int], n_values: int) -> Array:
-    if cells[0] * cells[1] * n_values > MAX_GRID_VALUES:
+def check_grid(cells: tuple[int, int], n_features: int, cause: str, function: str) -> None:
+    """Refuse a result that is too large. `cause` is the argument to raise, and `function` the way out through Dask."""
+    if cells[0] * cells[1] * n_features > MAX_GRID_VALUES:
         raise ValueError(
-            f"cell_size gives {cells[0]}×{cells[1]} cells of {n_values} values, and the limit is "
-            f"{MAX_GRID_VALUES:,} values. Use larger cells, or texdesc.dask.describe."
+            f"{cause} gives {cells[0]}×{cells[1]} vectors of {n_features} features, and the limit is "
+            f"{MAX_GRID_VALUES:,} values. Make it larger, or use texdesc.dask.{function}."
         )
-    return np.zeros((n_images, *cells, n_values))
 
 
 class Plan:
@@ -96,9 +98,31 @@ class Plan:
 
     def describe(self, source: Source, cell_size: CellSize | None) -> Array:
         """The features of whole images, with axes (image, row of cells, column of cells, feature)."""
-        cells = Box(0, 0, *count_cells(source.shape, cell_size))
-        sums = self.pool(self.surveyed_blocks(source), cell_size, cells)
-        return self.method.features(sums, source.known)
+        cells, blocks = Box(0, 0, *shape_of_grid(source.shape, cell_size)), self.surveyed_blocks(source)
+        n_sums = self.layout_given(source.known).size
+        if cell_size is None or cells.height * cells.width * n_sums <= _SUMS_AT_ONCE:
+            return self.method.features(self.pool(blocks, cell_size, cells), source.known)
+        return self.describe_cells(source, cell_size, cells)
+
+    def describe_cells(self, source: Source, cell_size: CellSize, cells: Box) -> Array:
+        """The features of a rectangle of cells, a tile at a time, since their sums may be far larger still."""
+
+        def describe_tile(tile: Box) -> Array:
+            area = Box(*(length * side for length, side in zip(tile, cell_size * 2, strict=True)))
+            sums = self.pool(source.split(self.method.block_shape, area), cell_size, tile)
+            return self.method.features(sums, source.known)
+
+        side = max(math.isqrt(_SUMS_AT_ONCE // self.layout_given(source.known).size), 1)
+        first, *others = split(cells, even_shape(cells[2:], (side, side), 1))
+        head = describe_tile(first)  # It tells the number of features.
+        features = np.empty((len(head), *cells[2:], head.shape[-1]))
+        features[:, : first.height, : first.width] = head
+
+        def fill(tile: Box) -> None:
+            features[:, *tile.relative_to(cells).slices] = describe_tile(tile)
+
+        run_all(fill, others)
+        return features
 
     def assemble(self, source: Source, compute: Callable[[Block], Sequence[Array]]) -> tuple[Array, ...]:
         """Maps of a whole image, from `compute(block)`."""
@@ -134,7 +158,7 @@ class Plan:
     def pool(self, blocks: list[Block], cell_size: CellSize | None, cells: Box) -> Array:
         """The sums that these blocks add to a rectangle of cells."""
         layout = self.layout_given(blocks[0].known)
-        sums = empty_grid(len(blocks[0]), cells[2:], layout.size)
+        sums = np.zeros((len(blocks[0]), *cells[2:], layout.size))
         if len(blocks) == 1:
             self._pool_block(blocks[0], layout, cell_size, cells, sums)
             return sums
@@ -148,7 +172,7 @@ class Plan:
             return touched, own_sums
 
         # A batch at a time bounds the memory, and adding in order makes the sums the same on any threads.
-        batch_size = max(_MOST_PIXELS_TO_REMEMBER // 16 // layout.size, 64)
+        batch_size = max(_SUMS_AT_ONCE // layout.size, 64)
         for start in range(0, len(blocks), batch_size):
             batch = blocks[start : start + batch_size]
             for touched, own_sums in run_all(pool_apart, batch, self._nanoseconds(batch)):

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from .._shared.validation import check_integer
 
@@ -49,32 +49,6 @@ class limit:
     def __exit__(self, *_error: object) -> None:
         if self._token is not None:
             _budget.reset(self._token)
-
-
-def serial_blas() -> contextlib.AbstractContextManager[object]:
-    """A context in which linear algebra starts no threads, which would fight with ours and add in another order."""
-    return _blas().limit(limits=1, user_api="blas")
-
-
-def serial_openmp() -> contextlib.AbstractContextManager[object]:
-    """The same for scikit-learn's own threads."""
-    return _openmp().limit(limits=1, user_api="openmp")
-
-
-@functools.cache
-def _openmp() -> Any:
-    import sklearn.cluster  # noqa: F401  (Its library must be loaded to be found.)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (It brings a BLAS of its own, which must be loaded to be found.)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 class Turns:
@@ -175,7 +149,10 @@ def run_all(function: Callable[[Item], Result], items: Sequence[Item], nanosecon
     finally:
         stop.set()
     if errors:
-        raise errors[0]
+        try:
+            raise errors[0]
+        finally:
+            errors.clear()  # Its traceback leads back here, and that cycle would keep the job's memory.
     return [results[i] for i in range(len(items))]
 
 
@@ -187,9 +164,8 @@ def ordered_map(
         yield from map(function, items)
         return
     stop = threading.Event()
-    pool, call = (
-        (executor, function) if executor else (ThreadPoolExecutor(n_threads), _shared(function, n_threads, stop))
-    )
+    pool = executor or ThreadPoolExecutor(n_threads)
+    call = function if executor else _shared(function, n_threads, stop)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

@@ -148,12 +148,11 @@ def _judge_coarsely(gaps: Halves, center: Vector) -> Vector:
     middle = gaps.median - gaps.under_median
     low_above, high_below = maximum(gaps.low_above, middle), maximum(gaps.high_below, middle)
     is_not_low, is_not_high = center > gaps.under_median, center < gaps.median
-    passes = (is_not_low | (excess(gaps.low_below, low_above) >= 2)) & (
-        is_not_high | (excess(gaps.high_above, high_below) >= 2)
-    )
-    fails = (is_not_low | (excess(low_above, gaps.low_below) >= 2)) & (
-        is_not_high | (excess(gaps.high_below, gaps.high_above) >= 2)
-    )
+    passes_low = is_not_low | (excess(gaps.low_below, low_above) >= 2)
+    passes_high = is_not_high | (excess(gaps.high_above, high_below) >= 2)
+    fails_low = is_not_low | (excess(low_above, gaps.low_below) >= 2)
+    fails_high = is_not_high | (excess(gaps.high_below, gaps.high_above) >= 2)
+    passes, fails = passes_low & passes_high, fails_low & fails_high
     return where(passes | fails, cast(passes, center), DOUBTFUL)
 
 
@@ -200,9 +199,8 @@ def settle_doubts(
                     slots[np.uintp(row * side + column), lane] = values[column]
         center = load(slots, (side * side // 2, 0), lanes)
         apply_network(network, slots, lanes)
-        store(
-            verdicts, (0, 0), _passes(_halves_in_slots((slots, lanes), side * side, side, center, tie), center, rules)
-        )
+        gaps = _halves_in_slots((slots, lanes), side * side, side, center, tie)
+        store(verdicts, (0, 0), _passes(gaps, center, rules))
         for lane in range(len(some)):
             clean[some[lane, 0], some[lane, 1]] = verdicts[0, lane]
 
@@ -268,9 +266,8 @@ def classify_8bit(padded: Array, side: int, rules: Rules, is_coarse: bool, width
                     n_levels += last_row[0, level] >= y
             center = load(padded, (y + side // 2, x + side // 2), GROUP)
             gaps = _halves_in_histograms((histograms, levels, level_vectors), n_levels, side, center, 0.0)
-            store(
-                clean, (y, x), _judge_coarsely(gaps, center) if is_coarse else cast(_passes(gaps, center, rules), clean)
-            )
+            verdicts = _judge_coarsely(gaps, center) if is_coarse else cast(_passes(gaps, center, rules), clean)
+            store(clean, (y, x), verdicts)
 
 
 # The large window, for deeper images. A *position* is a pixel's row and column in the padded block, a byte each.

@@ -58,15 +58,11 @@ def letrist(stack: Array, halo: int, taps: Array, lines: Array, strengths: Array
                 dy, dyy = load(lines, (1, x), LANES) * taps[0, 0], load(lines, (2, x), LANES) * taps[0, 0]
                 for k in range(1, reach + 1):
                     after, before = load(lines, (0, x + k), LANES), load(lines, (0, x - k), LANES)
-                    dx, dxx = (
-                        multiply_add(after - before, taps[1, k], dx),
-                        multiply_add(after + before, taps[2, k], dxx),
-                    )
+                    dx = multiply_add(after - before, taps[1, k], dx)
+                    dxx = multiply_add(after + before, taps[2, k], dxx)
                     after, before = load(lines, (1, x + k), LANES), load(lines, (1, x - k), LANES)
-                    dy, dxy = (
-                        multiply_add(after + before, taps[0, k], dy),
-                        multiply_add(after - before, taps[1, k], dxy),
-                    )
+                    dy = multiply_add(after + before, taps[0, k], dy)
+                    dxy = multiply_add(after - before, taps[1, k], dxy)
                     dyy = multiply_add(load(lines, (2, x + k), LANES) + load(lines, (2, x - k), LANES), taps[0, k], dyy)
                 gradient = _without_residue(sqrt(dx * dx + dy * dy), value)
                 anisotropy = _without_residue(sqrt((dxx - dyy) * (dxx - dyy) + 4 * dxy * dxy), value)
@@ -101,10 +97,8 @@ def lpq(stack: Array, filters: Array, tie: float, codes: Array) -> None:
                     a = b = c = d = size = full(0, center)
                     for row in range(side):
                         for column in range(side):
-                            change, weights = (
-                                cast(load(stack, (n, y + row, x + column), _DOUBLE_LANES), center) - center,
-                                filters[row, column, first:],
-                            )
+                            change = cast(load(stack, (n, y + row, x + column), _DOUBLE_LANES), center) - center
+                            weights = filters[row, column, first:]
                             a, b = multiply_add(change, weights[0], a), multiply_add(change, weights[1], b)
                             c, d = multiply_add(change, weights[2], c), multiply_add(change, weights[3], d)
                             size += absolute(change)

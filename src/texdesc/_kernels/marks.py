@@ -7,6 +7,7 @@ from .simd import Array, Vector, full, load, maximum, minimum, store
 
 #: Dark lines in four directions and dark spots, followed by the same for bright ones.
 N_MARKS = 10
+_SPOT, _BRIGHT = 4, 5
 _LANES = 16
 
 
@@ -33,7 +34,7 @@ def strongest_marks(plane: Array, reach: int, margin: int, n_rows: int, out: Arr
                 first, second = load(plane, (y + down, x + across), _LANES), load(plane, (y - down, x - across), _LANES)
                 depth, height = minimum(first, second) - centre, centre - maximum(first, second)
                 _keep_greater(out, (k, row, x), depth)
-                _keep_greater(out, (k + 5, row, x), height)
+                _keep_greater(out, (_BRIGHT + k, row, x), height)
                 dark_spot, bright_spot = minimum(dark_spot, depth), minimum(bright_spot, height)
-            _keep_greater(out, (4, row, x), dark_spot)
-            _keep_greater(out, (9, row, x), bright_spot)
+            _keep_greater(out, (_SPOT, row, x), dark_spot)
+            _keep_greater(out, (_BRIGHT + _SPOT, row, x), bright_spot)

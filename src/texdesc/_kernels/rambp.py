@@ -63,9 +63,8 @@ def patch_medians(
                     lower, upper = middle_values(slots, side, networks)
                     lower, upper = cast(lower, medians), cast(upper, medians)
                     mean = where(((count & 1) == 0) & (count > 0), lower * 0.5 + upper * 0.5, upper)
-                    median = where(
-                        accepted, where((count == 0) & (not rules.falls_back_on_all_pixels), np.nan, mean), median
-                    )
+                    has_no_median = (count == 0) & (not rules.falls_back_on_all_pixels)
+                    median = where(accepted, where(has_no_median, np.nan, mean), median)
                     size = where(accepted, side, size)
                     if not any_lane(size == 0):
                         break

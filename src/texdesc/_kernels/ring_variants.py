@@ -51,9 +51,8 @@ def against_average(padded: Padded, ring: Ring, network: Array | None, tie: floa
                     store(slots, (n_points, 0), zero)
                     threshold = _median(slots, network)
                 for i in range(n_points):
-                    store(
-                        bits, (i, 0), at_least(load(samples, (i, 0)) * gain, threshold, center, gain * ring.unit, tie)
-                    )
+                    sample = load(samples, (i, 0)) * gain
+                    store(bits, (i, 0), at_least(sample, threshold, center, gain * ring.unit, tie))
                 store_clipped(out, (0, n, y, x), at_least(zero, threshold, center, gain * ring.unit, tie))
                 store_clipped(out, (1, n, y, x), uniform(bits))
 

@@ -2,12 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ..io.folders import collect_images, has_masks_beyond, list_classes, require_masks
-from ..io.writing import check_destination, check_not_input, distinct_names, spare_name, write_lines
+from ..io.writing import check_destination, check_not_input, spare_name, write_lines
 from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
 
@@ -79,6 +79,8 @@ def inspect(
     """
     import numpy as np
 
+    from ..models.defects.maps import write_heat_maps
+
     if not queries and output is None:
         raise ValueError("There is nothing to do. Give images to inspect, or -o to save the detector.")
     if output is not None:
@@ -92,12 +94,13 @@ def inspect(
     if not paths:
         return
 
-    scores, good = salvage(detector.score_images, paths, masks=own_masks)
+    if maps is None:
+        scores, good = salvage(detector.score_images, paths, masks=own_masks)
+    else:
+        scores, good = salvage(write_heat_maps, detector, paths, maps, own_masks)
     verdicts = np.where(scores > detector.threshold_, "defective", "good")
     write_lines(sys.stdout, zip(np.array(paths, str)[good], verdicts, (f"{each:.3f}" for each in scores), strict=True))
     if maps is not None:
-        items = list(zip(paths, own_masks or [None] * len(paths), distinct_names(paths, "_map.png"), strict=True))
-        _write_maps(detector, [items[i] for i in np.arange(len(paths))[good]], maps)
         tell(f"Wrote the heat maps to {maps}.")
 
 
@@ -114,14 +117,3 @@ def _find_detector(source: Path, queries: list[Path], masks: Path | None, worker
     good = [entry.path for entry in entries if entry.side == "train"] or [entry.path for entry in entries]
     own_masks = require_masks(good, masks if has_masks_beyond(good, queries, masks) else None)
     return salvage(DefectDetector(progress=shows_progress(), workers=workers).fit, good, masks=own_masks)[0]
-
-
-def _write_maps(detector: "DefectDetector", items: list[tuple[Path, Any, Path]], folder: Path) -> None:
-    from ..io.overlays import write_score_overlay
-    from ..io.sources import load
-
-    for path, mask, name in items:
-        picture = load(path, mask)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        scores = detector.score_map(picture.pixels, mask=picture.mask)
-        write_score_overlay(folder / name, picture, scores / detector.threshold_)

@@ -1,5 +1,7 @@
 """How the command reports bad input: a line for each cause, and never a traceback."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -52,6 +54,7 @@ class Commands(click.Group):
                 stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
         # On Windows, click would take every argument for a glob, a regular expression too. We expand only paths.
         options["windows_expand_args"] = False
+        atexit.register(gc.freeze)  # Collecting numba's many objects would delay the exit by a fifth of a second.
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

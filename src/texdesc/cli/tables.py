@@ -1,12 +1,11 @@
 """What `texdesc describe` does for objects and volumes."""
 
 import functools
-import itertools
 from pathlib import Path
 from typing import Any
 
 from ..io.folders import collect_images, require_masks
-from ..io.writing import check_destination, spare_name, write_csv
+from ..io.writing import check_destination, spare_name, write_columns
 from .reporting import count_bad_files, salvage, shows_progress, tell
 
 
@@ -39,6 +38,5 @@ def write_table_of(
         table, _ = salvage(files.table_of_files, measure, paths, partners, progress=shows_progress())
     if not table:
         raise ValueError("There are no images to describe.")
-    rows = zip(*(column.tolist() for column in table.values()), strict=True)
-    write_csv(output := spare_name(output) if count_bad_files() else output, itertools.chain([table], rows))
+    write_columns(output := spare_name(output) if count_bad_files() else output, table)
     tell(f"Wrote {len(table['path'])} rows of {chosen.name} features to {output}.")

@@ -41,10 +41,13 @@ def as_image(array: Any, channel_axis: int | None = None) -> Any:
         if image.ndim != 3:
             raise ValueError(f"With channel_axis, array must be 3-D, but it has shape {image.shape}.")
         image = da.moveaxis(image, channel_axis, -1).rechunk({2: -1})
-    check_image(
-        np.broadcast_to(np.zeros((), image.dtype), image.shape[: 2 if channel_axis is not None else None]), "array"
-    )
+    check_image(stand_in(image if channel_axis is None else image[..., 0]), "array")
     return image
+
+
+def stand_in(array: Any) -> Array:
+    """An array of the same shape and dtype, for checks that must read nothing."""
+    return np.broadcast_to(np.zeros((), array.dtype), array.shape)
 
 
 def as_mask(mask: Any, shape: tuple[int, ...], side: int = _CHUNK_SIDE) -> Any:

@@ -19,7 +19,7 @@ from .._engine.pixels import Contents
 from .._engine.plan import CellSize, merge
 from .._shared.types import Array
 from .._shared.validation import check_image, check_mask, refuse_masked
-from ..descriptors import Descriptor
+from ..descriptors import Descriptor, Function
 
 _LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
 
@@ -46,6 +46,10 @@ class View(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.box.height, self.box.width
+
+    @property
+    def is_one_chunk(self) -> bool:
+        return all(len(self.own_chunks(axis)) == 1 for axis in (0, 1)) and max(self.shape) <= _LARGEST_CHUNK
 
     def channels_for(self, descriptor: Descriptor) -> list["View"]:
         """A view of each channel, if the descriptor takes them apart and there are any."""
@@ -78,17 +82,11 @@ class _Gather:
     def __call__(self, chunks: list[list[Array]]) -> Array:
         for chunk in itertools.chain(*chunks):
             refuse_masked(chunk, "array")
-        return np.concatenate(
-            [
-                np.hstack(
-                    [
-                        np.asarray(chunk)[rows, columns, self.channel]
-                        for chunk, columns in zip(row, self.columns, strict=True)
-                    ]
-                )
-                for row, rows in zip(chunks, self.rows, strict=True)
-            ]
-        )
+        strips = []
+        for row, rows in zip(chunks, self.rows, strict=True):
+            pairs = zip(row, self.columns, strict=True)
+            strips.append(np.hstack([np.asarray(chunk)[rows, columns, self.channel] for chunk, columns in pairs]))
+        return np.concatenate(strips)
 
 
 class Knowledge(NamedTuple):
@@ -107,15 +105,18 @@ class Chunk(NamedTuple):
     shape: tuple[int, int]
     bordered: bool
 
-    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge, reach: int = 0) -> list[Block]:
-        """The blocks that cover the chunk, and so many pixels around it."""
+    def source(self, pixels: Array, mask: Array | None, knowledge: Knowledge) -> Source:
         pixels = check_image(pixels)
         if mask is not None and not mask.all():
             pixels = mirror_outside(pixels, mask) if mask.any() else np.zeros_like(pixels)
         values, tie = self.descriptor.as_pixels(pixels, knowledge.contents)
         marks = None if mask is None else np.ascontiguousarray(mask).view(np.uint8)[None]
-        source = Source(values[None], tie, self.area, self.shape, knowledge.known, marks, self.bordered)
-        return source.split(self.descriptor.block_shape, self.box.grown(reach).clipped(self.shape))
+        return Source(values[None], tie, self.area, self.shape, knowledge.known, marks, self.bordered)
+
+    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge, reach: int = 0) -> list[Block]:
+        """The blocks that cover the chunk, and so many pixels around it."""
+        area = self.box.grown(reach).clipped(self.shape)
+        return self.source(pixels, mask, knowledge).split(self.descriptor.block_shape, area)
 
 
 class ChunkedImage:
@@ -172,10 +173,10 @@ class ChunkedImage:
         """The keys of `function(chunk, pixels, mask, knowledge, *args)` for each chunk."""
         names = [self._read(view.array) for view in self._views]
         self._n_passes += 1
-        keys = []
+        keys, label = [], Function(function).name.strip("_")
         for chunk in self._chunks:
             parts = [view.task(name, chunk.area) for view, name in zip(self._views, names, strict=True)]
-            keys.append(self._add(function.__name__.strip("_"), _Task(function, chunk, args), self._knowledge, *parts))
+            keys.append(self._add(label, _Task(function, chunk, args), self._knowledge, *parts))
         return keys
 
     def _read(self, array: Any) -> str:
@@ -196,10 +197,8 @@ class ChunkedImage:
         `shape_of(axis, length)` is a part's length for that of its chunk, and `tail` its further axes.
         """
         keys, arrays = self._map(function), []
-        chunks = (
-            *(tuple(shape_of(axis, size) for size in sizes) for axis, sizes in enumerate(self.sizes)),
-            *((n,) for n in tail),
-        )
+        chunks = [tuple(shape_of(axis, size) for size in sizes) for axis, sizes in enumerate(self.sizes)]
+        chunks += [(length,) for length in tail]
         for i, dtype in enumerate(dtypes):
             name, positions = f"mosaic-{uuid.uuid4().hex}", np.ndindex(*map(len, chunks))
             parts = {

@@ -66,7 +66,6 @@ def _of_member(descriptor: Descriptor, image: View, mask: View | None, windows: 
     else:
         chunked = ChunkedImage.surveyed(descriptor, image, mask, (step, step), reach, largest)
     function = functools.partial(_slide, windows=windows, reach=reach, n_features=n_features)
-    functools.update_wrapper(function, _slide)
     return chunked.mosaics(function, [np.float32], lambda _axis, length: math.ceil(length / step), n_features)[0]
 
 

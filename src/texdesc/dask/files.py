@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-import os
+import math
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ def from_file(path: PathLike, chunks: int | tuple[int, int] = 2048) -> Any:
             read, shape, dtype = _read_tiff, (page.imagelength, page.imagewidth, *channels), page.dtype
     sides = (*np.broadcast_to(chunks, 2).tolist(), -1)[: len(shape)]
     # The time is part of the array's name, so that no cluster mistakes a rewritten file for the old one.
-    version = os.stat(path).st_mtime_ns  # noqa: PTH116
+    version = path.stat().st_mtime_ns
     layout = da.core.normalize_chunks(sides, shape)
     return da.map_blocks(
         functools.partial(_read_chunk, read, path, version),
@@ -73,18 +73,16 @@ def _read_tiff(path: Path, part: tuple[slice, ...]) -> Array:
             return np.moveaxis(mapped[:, 0, rows, columns], 0, -1).astype(page.dtype)
         out = np.zeros((n_planes, rows.stop - rows.start, columns.stop - columns.start, n_interleaved), page.dtype)
         height, width = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
-        segments = np.arange(len(page.dataoffsets)).reshape(n_planes, -1, -(-page.imagewidth // width))
-        needed = segments[
-            :, rows.start // height : -(-rows.stop // height), columns.start // width : -(-columns.stop // width)
-        ]
+        segments = np.arange(len(page.dataoffsets)).reshape(n_planes, -1, math.ceil(page.imagewidth / width))
+        needed = segments[:, rows.start // height : math.ceil(rows.stop / height)]
+        needed = needed[..., columns.start // width : math.ceil(columns.stop / width)]
         for index in needed.ravel().tolist():
             tiff.filehandle.seek(page.dataoffsets[index])
             data = tiff.filehandle.read(page.databytecounts[index]) or None
             segment, (plane, _, top, left, _), _ = page.decode(data, index, jpegtables=page.jpegtables)
             if segment is not None:  # A sparse file leaves empty tiles out.
-                own = segment[
-                    0, max(rows.start - top, 0) : rows.stop - top, max(columns.start - left, 0) : columns.stop - left
-                ]
+                own = segment[0, max(rows.start - top, 0) : rows.stop - top]
+                own = own[:, max(columns.start - left, 0) : columns.stop - left]
                 corner = out[plane, max(top - rows.start, 0) :, max(left - columns.start, 0) :]
                 corner[: own.shape[0], : own.shape[1]] = own
         return np.moveaxis(out, 0, -1)

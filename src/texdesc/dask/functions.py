@@ -11,7 +11,7 @@ import numpy as np
 from .._engine.blocks import assemble
 from .._engine.boxes import Box
 from .._engine.masks import box_of_lines
-from .._engine.plan import CellSize, count_cells
+from .._engine.plan import CellSize, shape_of_grid
 from .._shared.types import Array
 from .._shared.validation import check_mask
 from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor
@@ -71,9 +71,8 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
     sample = compute(np.zeros((1, 1), np.uint8))  # This checks the parameters now, and gives the dtypes.
     arguments = inspect.signature(function).bind(None, **params)
     arguments.apply_defaults()
-    coder = _CODERS[function](
-        **{key: value for key, value in arguments.arguments.items() if key not in ("image", "workers")}
-    )
+    own_params = {key: value for key, value in arguments.arguments.items() if key not in ("image", "workers")}
+    coder = _CODERS[function](**own_params)
     image = as_image(array)
     if not coder.plan.surveys:  # Then a part of the result costs only that part.
         chunks = tuple(merged_chunks(sizes, coder.halo, 1) for sizes in image.chunks)
@@ -129,7 +128,7 @@ def describe(
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     extractor.descriptor.check_fitted()
     image = as_image(array, extractor.channel_axis)
-    count_cells(image.shape, extractor.cell_size)
+    shape_of_grid(image.shape, extractor.cell_size)
     box = Box(0, 0, *image.shape[:2])
     if mask is not None:
         mask = as_mask(mask, image.shape[:2])
@@ -148,16 +147,18 @@ def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cel
         return Extractor.join([_describe_member(descriptor, each, mask, cell_size) for each in channels], descriptor)
 
     n_features, step = count_features(descriptor, image.array, cell_size), cell_size or image.shape
-    if isinstance(descriptor, WholeImage) or (cell_size and descriptor.isolates_cells):
+    # A lone chunk needs no passes, each of which would prepare its pixels anew.
+    is_apart = descriptor.isolates_cells if cell_size else isinstance(descriptor, WholeImage) or image.is_one_chunk
+    if cell_size is None and mask is None and not isinstance(descriptor, WholeImage):
+        descriptor.plan.check_interior(image.shape)
+    if is_apart:
         chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
     elif cell_size:
         chunked, describe_chunk = ChunkedImage.surveyed(descriptor, image, mask, cell_size), _describe_cells
     else:
-        if mask is None:
-            descriptor.plan.check_interior(image.shape)
         finish = functools.partial(_features_of_total, descriptor)
         return ChunkedImage.surveyed(descriptor, image, mask, None).total(_pool, finish, (1, 1, n_features))
-    function = functools.update_wrapper(functools.partial(describe_chunk, cell_size=cell_size), describe_chunk)
+    function = functools.partial(describe_chunk, cell_size=cell_size)
     return chunked.mosaics(function, [np.float64], lambda axis, length: length // step[axis], n_features)[0]
 
 
@@ -171,8 +172,7 @@ def _features_of_total(descriptor: Descriptor, sums: list[Array], knowledge: Kno
 
 def _describe_cells(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:
     cells = Box(*(length // side for length, side in zip(chunk.box, cell_size * 2, strict=True)))
-    sums = chunk.descriptor.plan.pool(chunk.blocks(pixels, mask, knowledge), cell_size, cells)
-    return chunk.descriptor.features(sums, knowledge.known)
+    return chunk.descriptor.plan.describe_cells(chunk.source(pixels, mask, knowledge), cell_size, cells)
 
 
 def _describe_apart(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:

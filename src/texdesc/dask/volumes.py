@@ -14,7 +14,7 @@ from .._shared.types import Array
 from .._shared.validation import check_mask, check_volume
 from ..features.extractor import make_extractor
 from ..features.volumes import describe_by, volume_feature_names
-from .arrays import as_dask, as_mask
+from .arrays import as_dask, as_mask, stand_in
 
 _VOXELS_A_SLAB = 2**25
 _CHUNK_SIDE = 128  # For an array that has no chunks yet.
@@ -47,10 +47,9 @@ def describe_volume(
     """
     chosen, stretch = make_extractor(descriptor, params).descriptor, check_spacing(spacing)
     volume = as_dask(array, "array", _CHUNK_SIDE)
-    check_volume(np.broadcast_to(np.zeros((), volume.dtype), volume.shape), "array")
-    vector = describe_by(
-        _Lazy(volume, None if mask is None else as_mask(mask, volume.shape, _CHUNK_SIDE)), chosen, stretch
-    )
+    check_volume(stand_in(volume), "array")
+    runner = _Lazy(volume, None if mask is None else as_mask(mask, volume.shape, _CHUNK_SIDE))
+    vector = describe_by(runner, chosen, stretch)
     return da.from_delayed(vector, (len(volume_feature_names(chosen)),), np.float64)
 
 

@@ -24,28 +24,11 @@ from .textons import VZMR8, VZPatch
 from .variance import LBPV, LBPVar
 from .variants import CLBC, ILBP, LTP, MDLBP, NTLBP, RLBP
 
-_UNFITTED = (
-    Robust,
-    RAMBP,
-    LBP,
-    MBP,
-    AMBP,
-    CLBP,
-    BRINT,
-    MRELBP,
-    LETRIST,
-    ILBP,
-    MDLBP,
-    RLBP,
-    NTLBP,
-    CLBC,
-    LTP,
-    LPQ,
-    LBPV,
-    GLCM,
-    Color,
-)
-for _kind in (*_UNFITTED, SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher):
+for _kind in (
+    *(Robust, RAMBP, LBP, MBP, AMBP, CLBP, BRINT, MRELBP, LETRIST),
+    *(ILBP, MDLBP, RLBP, NTLBP, CLBC, LTP, LPQ, LBPV, GLCM, Color),
+    *(SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher),  # These learn.
+):
     register(_kind)
 
 __all__ = [

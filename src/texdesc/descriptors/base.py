@@ -137,19 +137,17 @@ class Descriptor:
         """
         from ..io.sources import load_all
 
-        if self.learns:
-            samples = list(load_all(images, masks))
-            if not samples:
-                raise ValueError("images is empty, so there is nothing to learn from.")
-            if self.sees_colour:
-                self.set_params().learn(
-                    iter(samples), None if labels is None else as_labels(labels, "labels", len(samples))
-                )
-                return self
-            n_channels = [np.atleast_3d(image).shape[-1] for image, _ in samples]
-            classes = None if labels is None else as_labels(labels, "labels", len(samples)).repeat(n_channels)
-            channels = ((each, mask) for image, mask in samples for each in np.moveaxis(np.atleast_3d(image), -1, 0))
-            self.set_params().learn(channels, classes)
+        if not self.learns:
+            return self
+        samples = list(load_all(images, masks))
+        if not samples:
+            raise ValueError("images is empty, so there is nothing to learn from.")
+        classes = None if labels is None else as_labels(labels, "labels", len(samples))
+        if not self.sees_colour:
+            channels = [np.moveaxis(np.atleast_3d(image), -1, 0) for image, _ in samples]
+            samples = [(each, mask) for own, (_, mask) in zip(channels, samples, strict=True) for each in own]
+            classes = None if classes is None else classes.repeat(list(map(len, channels)))
+        self.set_params().learn(iter(samples), classes)
         return self
 
     @property

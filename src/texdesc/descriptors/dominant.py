@@ -72,9 +72,8 @@ class _Dominant(ManyRings):
         return [Part(name, {"": len(kept) + 1}, border) for (name, border), kept in channels] * self.n_copies
 
     def fields(self, block: Block) -> Iterator[Codes]:
-        return (
-            Codes(number(codes)) for codes, number in zip(self.pattern_maps(block), itertools.cycle(self._numberings))
-        )
+        for codes, number in zip(self.pattern_maps(block), itertools.cycle(self._numberings)):
+            yield Codes(number(codes))
 
     def features(self, sums: Array, known: dict[str, Any]) -> Array:
         """Each kept pattern's share of all the pixels, in the copy where that is greatest."""
@@ -103,9 +102,8 @@ class _Dominant(ManyRings):
 
         def score(sample: tuple[Array, Array | None]) -> list[Counts]:
             blocks = self.plan.surveyed_blocks(self.source_of(*sample))
-            shares = [
-                counts.as_shares() for (counts,) in merge(self.plan.survey(blocks, self.survey_patterns)).values()
-            ]
+            found = merge(self.plan.survey(blocks, self.survey_patterns))
+            shares = [counts.as_shares() for (counts,) in found.values()]
             n_channels = len(self.channels())
             return [Counts.combined(shares[i::n_channels], np.maximum) for i in range(n_channels)]
 
@@ -297,11 +295,9 @@ class SSLBP(_Dominant):
         for i, level in enumerate(self._levels(block)):
             center = level.at_least(block.known[f"mean{i}"]).astype(np.uint32)
             rings = [signs_and_magnitudes(level, scale, encode.LEAST_ROTATION, str(i)) for scale in self.scales]
-            for which in range(2):
-                yield from (
-                    ring[which] | center << np.uint32(scale.n_points)
-                    for ring, scale in zip(rings, self.scales, strict=True)
-                )
+            for signs_or_magnitudes in zip(*rings, strict=True):
+                for patterns, scale in zip(signs_or_magnitudes, self.scales, strict=True):
+                    yield patterns | center << np.uint32(scale.n_points)
 
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
         self.keep([total.commonest(int(self.n_patterns)) for total in _totals(self.scores(images))])

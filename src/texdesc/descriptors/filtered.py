@@ -74,9 +74,8 @@ class LETRIST(Descriptor):
                 filter_codes.letrist(values, self.halo, _derivative_taps(sigma), lines, strengths[i], levels[i])
             return strengths, levels
 
-        return block.remember(
-            "responses", respond, lasting=math.prod(block.source.shape) <= _MOST_PIXELS_WITH_RESPONSES
-        )
+        is_small = math.prod(block.source.shape) <= _MOST_PIXELS_WITH_RESPONSES
+        return block.remember("responses", respond, lasting=is_small)
 
     def _survey_strengths(self, block: Block) -> dict[str, Statistic]:
         strengths, _ = self._responses(block)

@@ -72,9 +72,8 @@ class Fisher(WholeImage):
             return
         image, mask = (image, None) if mask is None else mirrored_crop(image, mask)
         with USER_CODE:
-            grid = check_numbers(self.local_features(np.array(image)), "The result of local_features").astype(
-                np.float32
-            )
+            result = self.local_features(np.array(image))
+            grid = check_numbers(result, "The result of local_features").astype(np.float32)
         finite_range(grid, "The result of local_features")
         if mask is not None and grid.ndim == 3:
             rows, columns = ((np.arange(n) + 0.5) * side // n for n, side in zip(grid.shape, mask.shape, strict=False))

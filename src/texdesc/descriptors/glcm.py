@@ -148,10 +148,8 @@ class GLCM(Descriptor):
 
         def slide_band(band: Box) -> None:
             tallies = cooccurrence.Tallies.empty(1 if self.merge else len(offsets), n_levels, most_pairs)
-            corner, features = (
-                windows.pixels_of(band).relative_to(source.area)[:2],
-                np.zeros((*band[2:], out.shape[-1])),
-            )
+            corner = windows.pixels_of(band).relative_to(source.area)[:2]
+            features = np.zeros((*band[2:], out.shape[-1]))
             cooccurrence.slide_haralick(levels, corner, *windows, offsets, tallies, features)
             out[band.relative_to(cells).slices] = features
 

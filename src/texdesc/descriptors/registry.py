@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from .composite import Function, Joined
 
 Kind = TypeVar("Kind", bound=type[Descriptor])
 
+Result = TypeVar("Result")
 DESCRIPTORS: dict[str, type[Descriptor]] = {}
 
 
@@ -27,7 +28,14 @@ def register(kind: Kind) -> Kind:
     if (taken.__module__, taken.__qualname__) != (kind.__module__, kind.__qualname__):  # A notebook may define it anew.
         raise ValueError(f"The name {kind.name!r} is taken by {taken.__module__}.{taken.__qualname__}.")
     DESCRIPTORS[kind.name] = kind
+    remembered.cache_clear()
     return kind
+
+
+@functools.lru_cache(maxsize=64)
+def remembered(make: Callable[..., Result], /, *args: Any, **params: Any) -> Result:
+    """What `make` gave for these arguments, unless a name has had a new meaning since."""
+    return make(*args, **params)
 
 
 def _find(name: str) -> type[Descriptor]:

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .._engine.blocks import Block
 from .._engine.boxes import plain, round_up
 from .._engine.fields import Codes, Part
+from .._engine.libraries import serial_k_means
 from .._engine.plan import Survey
 from .._kernels.textons import CENTERS_A_SWEEP, nearest_centers, turned_patches
 from .._shared.labels import label_codes
@@ -61,7 +62,6 @@ class _Textons(Descriptor):
 
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
         from sklearn.cluster import KMeans
-        from threadpoolctl import threadpool_limits
 
         rng = np.random.default_rng(self.random_state)
         samples = [self.sample(image, mask, self.vectors, _VECTORS_AN_IMAGE, rng) for image, mask in images]
@@ -70,7 +70,7 @@ class _Textons(Descriptor):
         for members in (np.flatnonzero(classes == each) for each in np.unique(classes)):
             vectors = with_contrast_compressed(np.concatenate([samples[i] for i in members], axis=1)).T
             n_clusters = min(int(self.n_textons), len(np.unique(vectors, axis=0)))
-            with threadpool_limits(1):  # Threads would add in another order each time.
+            with serial_k_means():
                 textons.append(KMeans(n_clusters, random_state=int(self.random_state)).fit(vectors).cluster_centers_)
         self.textons_: Array = np.concatenate(textons)
 

@@ -1,13 +1,12 @@
 """The images of a data set: read and checked once, then degraded and described under each condition."""
 
-import hashlib
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.pixels import as_pixels
+from .._engine.pixels import digest_of
 from .._engine.threads import run_all
 from .._shared.errors import BAD_INPUT
 from .._shared.types import Array
@@ -25,7 +24,7 @@ _PIXELS_A_CHUNK = 2**19
 
 
 class _Summary(NamedTuple):
-    digest: bytes
+    digest: str
     extent: Extent
     size: int
 
@@ -54,7 +53,7 @@ class Collection:
         self._positions = np.setdiff1d(positions, list(self.errors))
         self.dataset = dataset.select(self._positions) if self.errors else dataset
         #: A number for each image, which identical images share.
-        self.identities = np.unique([each.digest.hex() for each in summaries], return_inverse=True)[1]
+        self.identities = np.unique([each.digest for each in summaries], return_inverse=True)[1]
         self._ranges = value_ranges([each.extent for each in summaries])
         self._chunk_length = max(_PIXELS_A_CHUNK // max([each.size for each in summaries], default=1), 1)
 
@@ -72,16 +71,11 @@ class Collection:
         image = self._plain.pixels_of(picture)
         for extractor in extractors:
             extractor.check_size(picture)
-        values = image.reshape(len(image), -1) if picture.mask is None else image[picture.mask].reshape(1, -1)
-        extent = Extent.of(values)
-        # Narrowed, a picture has the same bytes at any depth.
-        digest = hashlib.sha256(repr(image.shape).encode())
-        digest.update(as_pixels(values).values.data)
-        digest.update(b"" if picture.mask is None else np.packbits(picture.mask).tobytes())
+        extent = Extent.of(image if picture.mask is None else image[picture.mask])
         if picture.is_decoded and self._kept_bytes < _MOST_BYTES_TO_KEEP:
             self._kept[position] = picture
             self._kept_bytes += picture.pixels.nbytes
-        return _Summary(digest.digest(), extent, image.size)
+        return _Summary(digest_of(image, picture.mask), extent, image.size)
 
     def pictures(self, indices: Array) -> list[Picture]:
         return [self._load(position) for position in self._positions[indices].tolist()]
@@ -92,9 +86,8 @@ class Collection:
             return picture
         stream = zlib.crc32(f"{condition.name} {float(condition.level)}".encode())
         image = self._plain.pixels_of(picture)
-        setting = Setting(
-            np.random.default_rng([*seeds, stream, position]), self._ranges[image.dtype], self._channel_axis
-        )
+        rng = np.random.default_rng([*seeds, stream, position])
+        setting = Setting(rng, self._ranges[image.dtype], self._channel_axis)
         with blaming(self._name(position)):
             return Picture(*condition.apply(image, picture.mask, setting))
 
@@ -109,21 +102,23 @@ class Collection:
         """For each extractor, a matrix with a row for each image, filled in at `indices`."""
         matrices: dict[str, Array] = {}
 
+        def name(index: int) -> str:
+            return self._name(self._positions[index])
+
         def describe_chunk(start: int) -> None:
             chunk = indices[start : start + self._chunk_length]
             pictures = {i: self._degraded(self._positions[i], condition, seeds) for i in chunk.tolist()}
             for label, extractor in extractors.items():
-                outcome = describe_each(
-                    extractor, pictures, pictures.__getitem__, lambda i: self._name(self._positions[i])
-                )
+                outcome = describe_each(extractor, pictures, pictures.__getitem__, name)
                 for error in outcome.errors.values():
                     raise error
                 for first, run in outcome.features:
                     if label not in matrices:  # setdefault is atomic, so threads agree on one matrix.
                         matrices.setdefault(label, np.zeros((len(self.dataset), run.shape[1])))
                     if run.shape[1] != (length := matrices[label].shape[1]):
-                        name = self._name(self._positions[first])
-                        raise ValueError(f"{name}: {label} gives {run.shape[1]} features here, and {length} elsewhere.")
+                        raise ValueError(
+                            f"{name(first)}: {label} gives {run.shape[1]} features here, and {length} elsewhere."
+                        )
                     matrices[label][chunk[np.searchsorted(chunk, first) :][: len(run)]] = run
             advance(len(chunk))
 

@@ -112,6 +112,8 @@ def evaluate(
     if not (isinstance(dataset, Dataset) or is_path(dataset)):
         raise TypeError("dataset must be a folder's path, or texdesc.datasets.Dataset(images, labels).")
     dataset = dataset if isinstance(dataset, Dataset) else load(dataset)
+    if not len(dataset):
+        raise ValueError("dataset is empty.")
     methods, conditions = _methods(descriptors, color), make_conditions(degradations)
     ks = [check_integer(each, "k", 1) for each in one_or_more(list(k) if isinstance(k, Iterable) else k, "k")]
     seed, repeats = check_integer(seed, "seed", 0), check_integer(repeats, "repeats", 1)
@@ -122,11 +124,7 @@ def evaluate(
     with threads.limit(workers):
         collection = Collection(dataset, [method.extractor for method in methods.values()], color)
         if not len(collection.dataset):
-            raise (
-                BadImagesError(collection.errors, len(dataset), [])
-                if collection.errors
-                else ValueError("dataset is empty.")
-            )
+            raise BadImagesError(collection.errors, len(dataset), [])
         n_splits = check_integer(n_splits, "n_splits", 1)
         chosen = make_split(collection.dataset, split, collection.identities, n_splits, seed, train_size)
         experiment = _Experiment(collection, chosen, conditions, ks, metric, classifier, seed, repeats)
@@ -150,9 +148,8 @@ def _methods(descriptors: Any, color: bool) -> dict[str, _Method]:
             raise ValueError(f"{descriptor.name!r} needs the images in colour. Pass color=True, or --color.")
         params = dict(spec[1]) if is_pair(spec) else _changed_params(descriptor)
         spelt_out = f"({', '.join(f'{key}={value}' for key, value in params.items())})" if params else ""
-        methods[label or descriptor.name + spelt_out] = _Method(
-            params, Extractor(descriptor, None, -1 if color else None)
-        )
+        extractor = Extractor(descriptor, None, -1 if color else None)
+        methods[label or descriptor.name + spelt_out] = _Method(params, extractor)
     if not methods or len(methods) < len(specs):
         raise ValueError("descriptors must hold at least one, each with a name of its own. Label them in a dict.")
     return methods

@@ -29,9 +29,8 @@ class Extent(NamedTuple):
         low, high = (end.item() for end in finite_range(values, "image"))
         are_whole = values.dtype.kind != "f" or bool((values == np.rint(values)).all())
         is_16bit = are_whole and _BYTE_TO_16_BITS <= high <= USUAL_WHITES[-1]
-        return cls(
-            values.dtype, low, high, are_whole, high == 0 or (is_16bit and not (values % _BYTE_TO_16_BITS).any())
-        )
+        are_stretched_bytes = high == 0 or (is_16bit and not (values % _BYTE_TO_16_BITS).any())
+        return cls(values.dtype, low, high, are_whole, are_stretched_bytes)
 
 
 def value_ranges(extents: Sequence[Extent]) -> dict[np.dtype, tuple[float, float]]:

@@ -18,7 +18,7 @@ from .._shared.validation import by_position
 from ..descriptors import Function
 from ..io.picture import Picture
 from ..io.sources import blamed, load, source_name, with_masks
-from .extractor import STACK_PIXELS, Extractor, make_extractor
+from .extractor import Extractor, count_in_stack, make_extractor
 
 Result = TypeVar("Result")
 
@@ -116,9 +116,9 @@ def describe_many(
             errors |= outcome.errors
             n_images += chunk_size
             advance(chunk_size)
-    features = (
-        np.concatenate(runs) if runs else np.empty((0, 0 if errors else len(extractor.descriptor.feature_names())))
-    )
+    if not n_images:
+        return np.empty((0, len(extractor.descriptor.feature_names())))
+    features = np.concatenate(runs or [np.empty((0, 0))])
     if errors:
         raise BadImagesError(errors, n_images, features) from errors[min(errors)]
     return features
@@ -177,12 +177,8 @@ def _describe_chunk(extractor: Extractor, token: str | bool, chunk: Chunk) -> tu
 def _describe_alike(extractor: Extractor, items: list[tuple[Any, Any]]) -> Array | None:
     """The short way for many small 8-bit arrays of one shape, which need no checks. None if they are not."""
     first = items[0][0]
-    if (
-        type(first) is not np.ndarray
-        or first.ndim != 2
-        or not 0 < first.size <= STACK_PIXELS // 2
-        or extractor.channel_axis is not None
-    ):
+    is_grey_array = type(first) is np.ndarray and first.ndim == 2 and first.size > 0 and extractor.channel_axis is None
+    if not is_grey_array or (step := count_in_stack(first.shape)) == 1:
         return None
     shape, dtype = first.shape, np.dtype(np.uint8)
     images = [
@@ -192,7 +188,6 @@ def _describe_alike(extractor: Extractor, items: list[tuple[Any, Any]]) -> Array
     ]
     if len(images) < len(items) or any(isinstance(member, Function) for member in extractor.members):
         return None
-    step = STACK_PIXELS // first.size
     try:
         return np.concatenate([extractor.of_stack(np.array(images[i : i + step])) for i in range(0, len(images), step)])
     except BAD_INPUT:  # The long way names each.
@@ -229,7 +224,8 @@ class _Run(NamedTuple):
 
 
 def _can_join(images: list[Array], image: Array) -> bool:
-    return image.shape == images[0].shape and image.dtype == images[0].dtype and len(images) * image.size < STACK_PIXELS
+    is_alike = image.shape == images[0].shape and image.dtype == images[0].dtype
+    return is_alike and len(images) < count_in_stack(image.shape)
 
 
 def _describe_run(extractor: Extractor, run: _Run, name: Callable[[int], str], outcome: Outcome) -> None:

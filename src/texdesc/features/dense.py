@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.boxes import Box
+from .._engine.plan import check_grid
 from .._engine.windows import Windows
 from .._shared.types import Array
 from .._shared.validation import check_integer
@@ -14,8 +15,6 @@ from ..descriptors import Descriptor, Function
 from ..descriptors.composite import WholeImage
 from ..io.sources import picture_in_memory
 from .extractor import Extractor, make_extractor
-
-MAX_DENSE_VALUES = 2**29
 
 
 def dense_features(
@@ -70,16 +69,10 @@ def dense_features(
         seen = extractor.as_seen_by(member, pixels[None], [picture.mask])[0]
         channels = [seen] if seen.ndim == 2 or member.sees_colour else np.moveaxis(seen, -1, 0)
         share = extractor.share_of(member, len(channels))
-        jobs += [
-            (member, channel, _count_features(member, channel, picture.mask, windows), share) for channel in channels
-        ]
+        length = _count_features(member, channels[0], picture.mask, windows)
+        jobs += [(member, channel, length, share) for channel in channels]
     n_features = sum(length for _, _, length, _ in jobs)
-    if cells.height * cells.width * n_features > MAX_DENSE_VALUES:
-        raise ValueError(
-            f"step={step} gives {cells.height}×{cells.width} windows of {n_features} features, and the limit is "
-            f"{MAX_DENSE_VALUES:,} values. Use a larger step, or texdesc.dask.dense_features."
-        )
-
+    check_grid(cells[2:], n_features, f"step={step}", "dense_features")
     features, start = np.zeros((*cells[2:], n_features), np.float32), 0
     with threads.limit(workers):
         for member, channel, length, share in jobs:

@@ -1,6 +1,7 @@
 """From images to their feature vectors, for any descriptor: masks, cells, channels and joining."""
 
 import functools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,22 +9,25 @@ import numpy as np
 
 from .._engine.blocks import Source
 from .._engine.boxes import Box, split
-from .._engine.masks import mirror_outside
-from .._engine.plan import CellSize, count_cells, empty_grid
-from .._engine.threads import check_for_stop, run_all
+from .._engine.masks import bounding_box
+from .._engine.plan import CellSize, check_grid, shape_of_grid
+from .._engine.threads import run_all
 from .._shared.errors import BAD_INPUT, BadImagesError
 from .._shared.labels import as_labels
 from .._shared.types import Array
 from .._shared.validation import check_image, check_integer, finite_range, one_or_more
-from ..descriptors import Descriptor, Function, Joined, as_descriptor
-from ..descriptors.composite import WholeImage
+from ..descriptors import Descriptor, Function, as_descriptor
+from ..descriptors.composite import WholeImage, mirrored_crop
+from ..descriptors.registry import remembered
 from ..io.picture import Picture, as_rgb, without_alpha
 from ..io.sources import blaming, load, source_name, with_masks
+from .names import name_features
 
 Masks = Sequence[Array | None] | None
 
-#: Images of one size are described together, up to so many pixels, which spreads the cost of each call.
-STACK_PIXELS = 2**18
+# Images of one size are described together, which spreads the cost of each call.
+_STACK_PIXELS = 2**18
+_MOST_IN_A_STACK = 128  # Each has its halo and its sums, which may be far larger than it is.
 
 _PLAIN_TYPES = frozenset([str, int, float, type(None)])
 
@@ -44,6 +48,7 @@ class Extractor:
         self.channel_axis = None if channel_axis is None else check_integer(channel_axis, "channel_axis", -3, 2)
         #: Whether one member needs the colours, while the others get the image in grey.
         self.keeps_colour = channel_axis is None and any(member.needs_colour for member in self.members)
+        self._repairers = [each for each in self.members if type(each).repair_colour is not Descriptor.repair_colour]
         self.nanoseconds_a_pixel = sum(member.nanoseconds_a_pixel for member in self.members)
 
     def fitted(
@@ -63,10 +68,9 @@ class Extractor:
         if errors and not (skip_bad and samples):
             raise BadImagesError(errors, position + 1, None)
         classes = None if labels is None else as_labels(labels, "labels", position + 1)[list(samples)]
-        good, regions = ([sample[i] for sample in samples.values()] for i in range(2))
-        return Extractor(
-            self.descriptor.unfitted().fit(good, classes, masks=regions), self.cell_size, self.channel_axis
-        )
+        good, regions = [image for image, _ in samples.values()], [mask for _, mask in samples.values()]
+        fitted = self.descriptor.unfitted().fit(good, classes, masks=regions)
+        return Extractor(fitted, self.cell_size, self.channel_axis)
 
     def checked_pixels(self, picture: Picture) -> Array:
         """As `pixels_of`, but it raises now what describing would raise."""
@@ -87,12 +91,26 @@ class Extractor:
             return picture.pixels
         if not picture.is_decoded:
             return picture.pixels if self.channel_axis is not None else check_image(picture.pixels)
-        return picture.in_grey(self._repair_colour) if self.channel_axis is None else picture.in_colour()
+        return self._in_grey(picture) if self.channel_axis is None else picture.in_colour()
 
-    def _repair_colour(self, rgb: Array, mask: Array | None) -> Array:
-        for member in self.members:
-            if type(member).repair_colour is not Descriptor.repair_colour:
-                rgb = member.repair_colour(rgb if mask is None else mirror_outside(rgb, mask))
+    def repairs_colour_of(self, picture: Picture) -> bool:
+        """Whether making the picture grey looks beyond each pixel."""
+        is_made_grey = self.keeps_colour or (picture.is_decoded and self.channel_axis is None)
+        return bool(self._repairers) and is_made_grey and picture.pixels.shape[2:] > (1,)
+
+    def _in_grey(self, picture: Picture) -> Array:
+        """The grey form of a picture in colour, or of a decoded one. Its colours outside its mask have no effect."""
+        if picture.mask is None or picture.pixels.shape[-1] == 1:
+            pixels = picture.pixels if picture.is_decoded else as_rgb(without_alpha(picture.pixels))
+            return Picture(pixels, is_rgb=picture.is_rgb or not picture.is_decoded).in_grey(self._repair_colour)
+        region = picture._replace(pixels=mirrored_crop(picture.pixels, picture.mask)[0], mask=None)
+        grey = np.zeros(picture.mask.shape, picture.pixels.dtype)
+        grey[bounding_box(picture.mask).slices] = self._in_grey(region)
+        return grey
+
+    def _repair_colour(self, rgb: Array) -> Array:
+        for member in self._repairers:
+            rgb = member.repair_colour(rgb)
         return rgb
 
     def of_picture(self, picture: Picture) -> Array:
@@ -100,17 +118,27 @@ class Extractor:
 
     def of_stack(self, images: Array, masks: Masks = None) -> Array:
         """The features of each image of a stack, which has its channels last if it has any."""
+        self.descriptor.check_fitted()
+        if self.cell_size:
+            n_features = self.count_features(images.shape[-1] if images.ndim == 4 and not self.keeps_colour else 1)
+            check_grid(shape_of_grid(images.shape[1:3], self.cell_size), n_features, "cell_size", "describe")
         grids = [self._of_member(member, self.as_seen_by(member, images, masks), masks) for member in self.members]
         grid = self.join(grids, self.descriptor)
         return grid if self.cell_size else grid[:, 0, 0]
+
+    def count_features(self, n_channels: int) -> int:
+        """The length of a vector, less the parts of any functions, which only a call tells."""
+        return sum(length * (1 if member.sees_colour else n_channels) for member, length in self._lengths)
+
+    @functools.cached_property
+    def _lengths(self) -> list[tuple[Descriptor, int]]:
+        return [(member, len(member.feature_names())) for member in self.members if not isinstance(member, Function)]
 
     def as_seen_by(self, member: Descriptor, images: Array, masks: Masks = None) -> Array:
         """The stack, made grey if it has kept its colours only for another member."""
         if images.ndim == 3 or not self.keeps_colour or member.needs_colour:
             return images
-        pairs = zip(images, masks or [None] * len(images), strict=True)
-        pictures = (Picture(as_rgb(without_alpha(image)), mask, is_rgb=True) for image, mask in pairs)
-        return np.array([picture.in_grey(self._repair_colour) for picture in pictures])
+        return np.array([self._in_grey(Picture(image, mask)) for image, mask in with_masks(images, masks)])
 
     @staticmethod
     def join(grids: list[Any], descriptor: Descriptor) -> Any:
@@ -118,7 +146,9 @@ class Extractor:
         if len(grids) == 1:
             return grids[0]
         joined = np.concatenate(grids, axis=-1)
-        return joined / len(grids) if descriptor.metric == "chi2" else joined
+        if descriptor.metric == "chi2":
+            joined /= len(grids)
+        return joined
 
     def share_of(self, member: Descriptor, n_channels: int) -> float:
         """What `join` multiplies one channel's features of a member by, in all."""
@@ -126,41 +156,35 @@ class Extractor:
         return of_channel / (len(self.members) if self.descriptor.metric == "chi2" else 1)
 
     def _of_member(self, member: Descriptor, images: Array, masks: Masks) -> Array:
-        member.check_fitted()
         if images.ndim == 4 and not member.sees_colour:
             return self.join([self._of_member(member, images[..., k], masks) for k in range(images.shape[-1])], member)
         if self.cell_size and member.isolates_cells:
-            regions = masks or [None] * len(images)
-            return np.stack(
-                [_isolated_cells(member, *pair, self.cell_size) for pair in zip(images, regions, strict=True)]
-            )
+            return _concatenated([_isolated_cells(member, *pair, self.cell_size) for pair in with_masks(images, masks)])
         return _pooled(member, images, masks, self.cell_size)
 
     def feature_names(self, n_features: int, n_channels: int | None = None) -> list[str]:
         """A name for each feature of one cell's vector, which is this long.
 
-        Without `n_channels`, it follows from the length, or beside a function is taken to be 3.
+        Without `n_channels`, it follows from the length, or beside a member that sees colour is taken to be 3.
         """
-        is_function = [isinstance(member, Function) for member in self.members]
-        # One function's length follows from the others.
-        inferred = is_function.index(True) if any(is_function) else None
-        names = [[] if i == inferred else member.feature_names() for i, member in enumerate(self.members)]
-        if self.channel_axis is not None:
-            apart = [i for i, member in enumerate(self.members) if not member.sees_colour]
-            channels = range(n_channels or (3 if len(apart) < len(names) else n_features // sum(map(len, names))))
-            for i in apart:
-                names[i] = [f"{name}_c{channel}" for channel in channels for name in names[i]]
-        if inferred is not None:
-            names[inferred] = self.members[inferred].feature_names(n_features - sum(map(len, names)))  # type: ignore[call-arg]
-        return self.descriptor.join_names(names) if isinstance(self.descriptor, Joined) else names[0]
+        if self.channel_axis is None:
+            return name_features(self.descriptor, lambda _member: [""], n_features)
+        if n_channels is None:
+            sees_colour = any(member.sees_colour for member in self.members)
+            n_channels = 3 if sees_colour else n_features // len(self.descriptor.feature_names())
+        channels = [f"_c{channel}" for channel in range(n_channels)]
+        return name_features(self.descriptor, lambda member: [""] if member.sees_colour else channels, n_features)
 
 
 def _pooled(descriptor: Descriptor, images: Array, masks: Masks, cell_size: CellSize | None) -> Array:
     if isinstance(descriptor, WholeImage):
-        pairs = zip(images, masks or [None] * len(images), strict=True)
-        return stacked([descriptor.apply(*pair) for pair in pairs], descriptor.name)[:, None, None]
-    grids = [descriptor.plan.describe(source, cell_size) for source in _sources(descriptor, images, masks, cell_size)]
-    return grids[0] if len(grids) == 1 else np.concatenate(grids)
+        return stacked([descriptor.apply(*pair) for pair in with_masks(images, masks)], descriptor.name)[:, None, None]
+    sources = _sources(descriptor, images, masks, cell_size)
+    return _concatenated([descriptor.plan.describe(source, cell_size) for source in sources])
+
+
+def _concatenated(stacks: list[Array]) -> Array:
+    return stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
 
 
 def _sources(descriptor: Descriptor, images: Array, masks: Masks, cell_size: CellSize | None) -> Iterator[Source]:
@@ -193,36 +217,47 @@ def as_sources(
 
 
 def stacked(vectors: list[Array], name: str) -> Array:
-    if len(lengths := {len(vector) for vector in vectors}) > 1:
-        raise ValueError(f"{name} gives {min(lengths)} features for one image, and {max(lengths)} for another.")
+    _check_lengths({len(vector) for vector in vectors}, name)
     return np.stack(vectors)
 
 
+def _check_lengths(lengths: set[int], name: str) -> None:
+    if len(lengths) > 1:
+        raise ValueError(f"{name} gives {min(lengths)} features for one image, and {max(lengths)} for another.")
+
+
 def _isolated_cells(descriptor: Descriptor, image: Array, mask: Array | None, cell_size: CellSize) -> Array:
-    """Describe each cell as an image of its own. One that lies wholly outside the mask is all zeros."""
-    n_rows, n_columns = count_cells(image.shape, cell_size)
-    if not isinstance(descriptor, Function):
-        empty_grid(0, (n_rows, n_columns), len(descriptor.feature_names()))  # Refuse too many before the work.
+    """Describe each cell as an image of its own, into a stack of one grid. A cell outside the mask is all zeros."""
+    n_rows, n_columns = shape_of_grid(image.shape, cell_size)
     if mask is None and not isinstance(descriptor, WholeImage) and descriptor.plan.border:
         mask = np.ones(image.shape[:2], bool)  # Cells leave out no border.
     cells = split(Box(0, 0, n_rows * cell_size[0], n_columns * cell_size[1]), cell_size)
     positions = [i for i, cell in enumerate(cells) if mask is None or mask[cell.slices].any()]
-    a_stack = max(STACK_PIXELS // (cell_size[0] * cell_size[1]), 1)
+    a_stack = count_in_stack(cell_size)
 
     def describe_cells(start: int) -> Array:
-        check_for_stop()
         chosen = [cells[i].slices for i in positions[start : start + a_stack]]
         regions = None if mask is None else [mask[cell] for cell in chosen]
         return _pooled(descriptor, np.stack([image[cell] for cell in chosen]), regions, None)[:, 0, 0]
 
-    nanoseconds = descriptor.nanoseconds_a_pixel * image.size
-    vectors = [
-        each for some in run_all(describe_cells, range(0, len(positions), a_stack), nanoseconds) for each in some
-    ]
-    grid = np.zeros((len(cells), len(vectors[0]) if vectors else len(descriptor.feature_names())))
-    if vectors:
-        grid[positions] = stacked(vectors, descriptor.name)
-    return grid.reshape(n_rows, n_columns, -1)
+    # The first stack tells a function's length.
+    head = describe_cells(0) if positions else np.empty((0, len(descriptor.feature_names())))
+    check_grid((n_rows, n_columns), head.shape[1], "cell_size", "describe")
+    grid = np.zeros((len(cells), head.shape[1]))
+    grid[positions[:a_stack]] = head
+
+    def fill(start: int) -> None:
+        vectors = describe_cells(start)
+        _check_lengths({head.shape[1], vectors.shape[1]}, descriptor.name)
+        grid[positions[start : start + a_stack]] = vectors
+
+    run_all(fill, range(a_stack, len(positions), a_stack), descriptor.nanoseconds_a_pixel * image.size)
+    return grid.reshape(1, n_rows, n_columns, -1)
+
+
+def count_in_stack(shape: tuple[int, ...]) -> int:
+    """How many images of this shape are described together."""
+    return max(min(_STACK_PIXELS // math.prod(shape), _MOST_IN_A_STACK), 1)
 
 
 def make_extractor(
@@ -230,10 +265,9 @@ def make_extractor(
 ) -> Extractor:
     """An extractor, remembered if its arguments are plain, since checking them takes as long as a small image."""
     if _PLAIN_TYPES.issuperset(map(type, (descriptor, cell_size, channel_axis, *params.values()))):
-        return _remembered(descriptor, cell_size, channel_axis, **params)
+        return remembered(_new_extractor, descriptor, cell_size, channel_axis, **params)
+    return _new_extractor(descriptor, cell_size, channel_axis, **params)
+
+
+def _new_extractor(descriptor: Any, cell_size: Any, channel_axis: Any, /, **params: Any) -> Extractor:
     return Extractor(as_descriptor(descriptor, **params), cell_size, channel_axis)
-
-
-@functools.lru_cache(maxsize=64)
-def _remembered(name: str, cell_size: Any, channel_axis: Any, /, **params: Any) -> Extractor:
-    return Extractor(as_descriptor(name, **params), cell_size, channel_axis)

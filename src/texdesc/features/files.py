@@ -15,7 +15,7 @@ from ..io.labels import read_labels
 from ..io.sources import blamed, load
 from ..io.stacks import read_volume
 from .extractor import Extractor
-from .table import regions_table
+from .table import regions_table, table_of_picture
 from .volumes import describe_volume, volume_feature_names
 
 Table = dict[str, Array]
@@ -33,18 +33,14 @@ def objects_in(path: Path, labels_path: Path, descriptor: Descriptor, channel: i
         values, _ = read_volume(path, channel=channel)
         return regions_table(values[0] if len(values) == 1 else values, labels, descriptor)
 
-    picture, channel_axis = load(path), -1 if color and channel is None else None
-    if channel is None:
-        pixels = Extractor(descriptor, None, channel_axis).pixels_of(picture)
-    elif channel < picture.pixels.shape[-1]:
-        pixels = picture.pixels[..., channel]
-    else:
-        raise ValueError(
-            f"it has no channel {channel}, but only {picture.pixels.shape[-1]}, which are numbered from 0."
-        )
+    picture = load(path)
     if picture.mask is not None and picture.mask.shape == labels.shape:
         labels = labels * picture.mask
-    return regions_table(pixels, labels, descriptor, channel_axis=channel_axis)
+    if channel is None:
+        return table_of_picture(Extractor(descriptor, None, -1 if color else None), picture, labels)
+    if channel >= (n_channels := picture.pixels.shape[-1]):
+        raise ValueError(f"it has no channel {channel}, but only {n_channels}, which are numbered from 0.")
+    return regions_table(picture.pixels[..., channel], labels, descriptor)
 
 
 def whole_volume(path: Path, mask_path: Path | None, descriptor: Descriptor, channel: int | None) -> Table:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engine.fields import Codes, Part
-from .._engine.plan import Layout, count_cells, empty_grid
+from .._engine.plan import Layout, check_grid, shape_of_grid
 from .._shared.types import Array
 from .._shared.validation import check_image, check_integer, check_mask, check_numbers
 from .extractor import check_cell_size
@@ -49,9 +49,8 @@ def histogram(
     if low < 0 or int(high) >= n_bins:
         raise ValueError(f"codes must lie from 0 to n_bins - 1 = {n_bins - 1}, but one is {low if low < 0 else high}.")
     part, size = Part("", {"code": n_bins}), cell or code_map.shape
-    grid = empty_grid(1, count_cells(code_map.shape, cell), n_bins)
-    Codes(code_map[None], mask=None if selected is None else selected[None]).pool(
-        part, None, (0, 0, *size, *size), 0, grid
-    )
+    check_grid(cells := shape_of_grid(code_map.shape, cell), n_bins, f"cell_size={cell_size}", "describe")
+    field = Codes(code_map[None], mask=None if selected is None else selected[None])
+    field.pool(part, None, (0, 0, *size, *size), 0, grid := np.zeros((1, *cells, n_bins)))
     Layout.of([part]).normalised(grid)
     return grid[0] if cell else grid[0, 0, 0]

@@ -1,6 +1,6 @@
 """Describing each region of a label image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ from .._engine.masks import Regions, cut_regions
 from .._shared.types import Array
 from .._shared.validation import check_labels
 from ..descriptors import Descriptor
+from ..io.picture import Picture
 from ..io.sources import blaming, picture_in_memory
-from .extractor import STACK_PIXELS, Extractor, as_sources, make_extractor, stacked
+from .extractor import Extractor, as_sources, count_in_stack, make_extractor, stacked
 
 _SIZE_STEP = 8
-_MOST_IN_A_STACK = 64  # Each has its sums, which may be far larger than it is.
 
 
 def describe_regions(
@@ -55,22 +55,27 @@ def describe_regions(
     ([3, 7], (2, 256))
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    pixels = extractor.pixels_of(picture_in_memory(image, None, channel_axis))
-    label_map = check_labels(label_image, pixels.shape[:2], "label_image")
+    picture = picture_in_memory(image, None, channel_axis)
     with threads.limit(workers):
-        regions, features = describe_labelled(extractor, pixels, label_map)
+        regions, features = describe_labelled(extractor, picture, label_image)
     return regions.labels, features
 
 
 def describe_labelled(
-    extractor: Extractor, pixels: Array, label_map: Array, noun: str = "Region"
+    extractor: Extractor, picture: Picture, label_image: ArrayLike, noun: str = "Region"
 ) -> tuple[Regions, Array]:
     """The regions and a row of features for each. An error calls the one at fault by this noun."""
-    regions = Regions.of(label_map)
+    extractor.descriptor.check_fitted()
+    # A repair of the whole picture would let in what lies outside a region.
+    is_repaired = extractor.repairs_colour_of(picture)
+    pixels = picture.pixels if is_repaired else extractor.pixels_of(picture)
+    regions = Regions.of(check_labels(label_image, pixels.shape[:2], "label_image"))
     if not len(regions.labels):
         n_channels = 1 if extractor.channel_axis is None else pixels.shape[-1]
         lengths = (len(each.feature_names()) * (1 if each.sees_colour else n_channels) for each in extractor.members)
         return regions, np.empty((0, sum(lengths)))
+    if is_repaired:
+        return regions, _describe_apart(extractor, picture, regions, range(len(regions.labels)), noun)
     parts = [
         _describe_member(member, extractor.as_seen_by(member, pixels[None])[0], regions, noun)
         for member in extractor.members
@@ -78,21 +83,22 @@ def describe_labelled(
     return regions, extractor.join(parts, extractor.descriptor)
 
 
+def _describe_apart(extractor: Extractor, picture: Picture, found: Regions, chosen: Sequence[int], noun: str) -> Array:
+    def describe_one(i: int) -> Array:
+        number, box = found.boxes[i, 0], Box(*found.boxes[i, 1:]).slices
+        with blaming(f"{noun} {found.labels[i]}"):
+            return extractor.of_picture(picture._replace(pixels=picture.pixels[box], mask=found.numbers[box] == number))
+
+    # Small regions are mostly Python, which threads cannot share.
+    vectors = threads.run_all(describe_one, chosen, extractor.nanoseconds_a_pixel * found.box_areas.mean())
+    return stacked(vectors, extractor.descriptor.name)
+
+
 def _describe_member(descriptor: Descriptor, image: Array, found: Regions, noun: str) -> Array:
-    labels, _, numbers, regions = found
-    descriptor.check_fitted()
-    extractor = Extractor(descriptor)
-
-    def describe_alone(i: int) -> Array:
-        box = Box(*regions[i, 1:]).slices
-        with blaming(f"{noun} {labels[i]}"):
-            return extractor.of_stack(image[box][None], [numbers[box] == regions[i, 0]])[0]
-
-    areas = regions[:, 3] * regions[:, 4]
+    _, _, numbers, regions = found
+    extractor = Extractor(descriptor, None, -1 if image.ndim == 3 else None)
     if descriptor.isolates_cells or not descriptor.mirrors_edges:
-        # Small regions are mostly Python, which threads cannot share.
-        vectors = threads.run_all(describe_alone, range(len(regions)), descriptor.nanoseconds_a_pixel * areas.mean())
-        return stacked(vectors, descriptor.name)
+        return _describe_apart(extractor, Picture(image), found, range(len(regions)), noun)
     if image.ndim == 3:
         channels = [np.ascontiguousarray(image[..., k]) for k in range(image.shape[-1])]
         return extractor.join([_describe_member(descriptor, each, found, noun) for each in channels], descriptor)
@@ -104,10 +110,10 @@ def _describe_member(descriptor: Descriptor, image: Array, found: Regions, noun:
             sources = as_sources(descriptor, *cut_regions(image, numbers, regions[members], shape, descriptor.halo))
             return np.concatenate([descriptor.plan.describe(source, None)[:, 0, 0] for source in sources])
         except ValueError:  # Alone, the region at fault is named.
-            return np.array([describe_alone(i) for i in members])
+            return _describe_apart(extractor, Picture(image), found, members.tolist(), noun)
 
     groups = list(_group_by_size(regions[:, 3:], descriptor.halo))
-    vectors = threads.run_all(describe_together, groups, descriptor.nanoseconds_a_pixel * areas.sum())
+    vectors = threads.run_all(describe_together, groups, descriptor.nanoseconds_a_pixel * found.box_areas.sum())
     features = np.empty((len(regions), vectors[0].shape[1]))
     for (members, _), own in zip(groups, vectors, strict=True):
         features[members] = own
@@ -121,6 +127,6 @@ def _group_by_size(sizes: Array, halo: int) -> Iterator[tuple[Array, tuple[int, 
     order = np.argsort(keys, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
         height, width = shapes[members[0]].tolist()
-        a_stack = max(min(STACK_PIXELS // (height * width), _MOST_IN_A_STACK), 1)
+        a_stack = count_in_stack((height, width))
         for start in range(0, len(members), a_stack):
             yield members[start : start + a_stack], (height, width)

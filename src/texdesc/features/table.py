@@ -13,8 +13,9 @@ from .._kernels.cooccurrence import FEATURES
 from .._shared.types import Array
 from .._shared.validation import check_labels, check_volume
 from ..descriptors import Descriptor
+from ..io.picture import Picture
 from ..io.sources import blaming, picture_in_memory
-from .extractor import make_extractor
+from .extractor import Extractor, make_extractor
 from .regions import describe_labelled
 from .volumes import InMemory, describe_by, volume_feature_names
 
@@ -61,25 +62,24 @@ def regions_table(
     (['label', 'area', 'glcm_joint_max'], [1200, 100])
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
+    is_volume = np.ndim(label_image) == 3
+    if is_volume and channel_axis is not None:
+        raise ValueError("A volume cannot have a channel_axis. Choose one channel of it.")
+    if not is_volume and spacing is not None:
+        raise ValueError("spacing is for volumes, and label_image is not 3-D.")
     with threads.limit(workers):
-        if np.ndim(label_image) == 3:
-            if channel_axis is not None:
-                raise ValueError("A volume cannot have a channel_axis. Choose one channel of it.")
-            values = check_volume(image, "image")
-            label_map = check_labels(label_image, values.shape, "label_image")
-            labels, areas, features = _of_volume(extractor.descriptor, values, label_map, check_spacing(spacing))
-            names = volume_feature_names(extractor.descriptor, features.shape[1])
-        else:
-            if spacing is not None:
-                raise ValueError("spacing is for volumes, and label_image is not 3-D.")
-            pixels = extractor.pixels_of(picture_in_memory(image, None, channel_axis))
-            found, features = describe_labelled(
-                extractor, pixels, check_labels(label_image, pixels.shape[:2], "label_image")
-            )
-            labels, areas = found.labels, found.areas
-            names = extractor.feature_names(features.shape[1], None if channel_axis is None else pixels.shape[-1])
-    _mark_objects_without_pairs(features, names)
-    return {"label": labels, "area": areas} | dict(zip(names, features.T, strict=True))
+        if not is_volume:
+            return table_of_picture(extractor, picture_in_memory(image, None, channel_axis), label_image)
+        values = check_volume(image, "image")
+        label_map = check_labels(label_image, values.shape, "label_image")
+        labels, areas, features = _of_volume(extractor.descriptor, values, label_map, check_spacing(spacing))
+    return _as_table(labels, areas, features, volume_feature_names(extractor.descriptor, features.shape[1]))
+
+
+def table_of_picture(extractor: Extractor, picture: Picture, label_image: ArrayLike) -> dict[str, Array]:
+    found, features = describe_labelled(extractor, picture, label_image)
+    n_channels = None if extractor.channel_axis is None else extractor.pixels_of(picture).shape[-1]
+    return _as_table(found.labels, found.areas, features, extractor.feature_names(features.shape[1], n_channels))
 
 
 def _of_volume(descriptor: Descriptor, values: Array, label_map: Array, stretch: Stretch) -> tuple[Array, Array, Array]:
@@ -101,7 +101,9 @@ def _of_volume(descriptor: Descriptor, values: Array, label_map: Array, stretch:
     return labels[list(boxes)], np.array(areas), np.array(vectors)
 
 
-def _mark_objects_without_pairs(features: Array, names: list[str]) -> None:
+def _as_table(labels: Array, areas: Array, features: Array, names: list[str]) -> dict[str, Array]:
+    """The columns, with NaN for GLCM where an object has no pair."""
     for start, name in enumerate(names):
         if name.startswith("glcm") and "_joint_max" in name:  # The first of a run, and 0 only for an empty matrix.
             features[features[:, start] == 0, start : start + len(FEATURES)] = np.nan
+    return {"label": labels, "area": areas} | dict(zip(names, features.T, strict=True))

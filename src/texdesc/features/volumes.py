@@ -13,9 +13,11 @@ from .._engine.masks import bounding_slices
 from .._engine.voxels import NO_STRETCH, Slab, Stretch, check_spacing, stretched_shape
 from .._shared.types import Array
 from .._shared.validation import check_mask, check_volume, finite_range
-from ..descriptors import GLCM, Descriptor, Function, Joined
+from ..descriptors import GLCM, Descriptor
 from ..descriptors.composite import WholeImage
+from ..io.picture import Picture
 from .extractor import Extractor, make_extractor
+from .names import name_features
 from .regions import describe_labelled
 
 #: The planes, by the axis that each is across.
@@ -23,6 +25,7 @@ PLANES = ("xy", "xz", "yz")
 _VOXELS_A_SLAB = 2**19
 _LEAST_SLABS = 16  # So that their copies are small beside a small volume too.
 _FEW_VOXELS = 2**15
+_NANOSECONDS_A_VOXEL = 5
 
 
 class Runner(Protocol):
@@ -63,11 +66,10 @@ class InMemory(NamedTuple):
 
     def map(self, function: Callable[..., Any], slabs: Sequence[Slab], *args: Any) -> list[Any]:
         def work(slab: Slab) -> Any:
-            return function(
-                slab, self.values[slab.source], None if self.mask is None else self.mask[slab.source], *args
-            )
+            mask = None if self.mask is None else self.mask[slab.source]
+            return function(slab, self.values[slab.source], mask, *args)
 
-        return threads.run_all(work, slabs, 5 * self.values.size)
+        return threads.run_all(work, slabs, _NANOSECONDS_A_VOXEL * self.values.size)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
@@ -130,18 +132,8 @@ def describe_by(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any
 
 
 def volume_feature_names(descriptor: Descriptor, n_features: int | None = None) -> list[str]:
-    """Given their number, that of one function's features follows from it."""
-
-    def of_member(member: Descriptor, own: list[str]) -> list[str]:
-        return own if isinstance(member, GLCM) else [f"{name}_{plane}" for plane in PLANES for name in own]
-
-    members = descriptor.members
-    inferred = next((each for each in members if isinstance(each, Function)), None) if n_features else None
-    names = [[] if each is inferred else of_member(each, each.feature_names()) for each in members]
-    if inferred is not None and n_features:
-        n_own = (n_features - sum(map(len, names))) // len(PLANES)
-        names[names.index([])] = of_member(inferred, inferred.feature_names(n_own))
-    return descriptor.join_names(names) if isinstance(descriptor, Joined) else names[0]
+    planes = [f"_{plane}" for plane in PLANES]
+    return name_features(descriptor, lambda member: [""] if isinstance(member, GLCM) else planes, n_features)
 
 
 def _slabs(runner: Runner, axis: int, stretch: Stretch, border: int = 0) -> list[Slab]:
@@ -180,16 +172,12 @@ def _add_up_slices(slab: Slab, values: Array, mask: Array | None, descriptor: De
     if mask is None:
         return Extractor(descriptor).of_stack(slices).sum(axis=0), len(slices)
     # One below another, the slices are the regions of a single image.
-    labels = (
-        _as_slices(mask, slab.axis)
-        * np.arange(1, len(slices) + 1, dtype=np.min_scalar_type(len(slices)))[:, None, None]
-    )
+    numbers = np.arange(1, len(slices) + 1, dtype=np.min_scalar_type(len(slices)))
+    labels = _as_slices(mask, slab.axis) * numbers[:, None, None]
     if not (weights := np.count_nonzero(labels, axis=(1, 2))).any():
         return 0, 0
-    width = slices.shape[-1]
-    _, features = describe_labelled(
-        Extractor(descriptor), slices.reshape(-1, width), labels.reshape(-1, width), "Slice"
-    )
+    image, label_map = (each.reshape(-1, slices.shape[-1]) for each in (slices, labels))
+    _, features = describe_labelled(Extractor(descriptor), Picture(image), label_map, "Slice")
     return np.einsum("s,sf->f", weights[weights > 0], features), int(weights.sum())
 
 
@@ -208,11 +196,9 @@ def _by_pairs(runner: Runner, glcm: GLCM, stretch: Stretch) -> Any:
     depth, reach = stretched_shape(runner.shape, stretch)[0], glcm.halo
     # A slab's pairs begin in its own layers, and may end in those that follow.
     slabs = [slab._replace(stop=min(slab.stop + reach, depth)) for slab in _slabs(runner, 0, stretch)]
-    counts = None
+    counts, thickness = None, runner.thickness(0, stretch)
     for start in range(0, len(slabs), _LEAST_SLABS):  # A few at a time, since each has its own matrices.
-        shares = runner.map(
-            _count_pairs, slabs[start : start + _LEAST_SLABS], glcm, extent, runner.thickness(0, stretch)
-        )
+        shares = runner.map(_count_pairs, slabs[start : start + _LEAST_SLABS], glcm, extent, thickness)
         counts = runner.call(sum, shares if counts is None else [counts, *shares])
     return runner.call(glcm.features_of_volume, counts, extent)
 

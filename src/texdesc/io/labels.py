@@ -46,7 +46,6 @@ def as_label_image(stored: Stored) -> Array:
         raise RefusalError("its values are not all whole numbers from 0")
     if (values == values[..., :1]).all():
         return values[..., 0] if values.dtype.kind in "iu" else values[..., 0].astype(np.int64)
-    codes = np.ravel_multi_index(
-        tuple(np.moveaxis(values.astype(np.intp), -1, 0)), [int(values.max()) + 1] * values.shape[-1]
-    )
+    channels = tuple(np.moveaxis(values.astype(np.intp), -1, 0))
+    codes = np.ravel_multi_index(channels, [int(values.max()) + 1] * len(channels))
     return np.searchsorted(np.union1d(codes, 0), codes)

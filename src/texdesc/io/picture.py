@@ -22,8 +22,8 @@ class Picture(NamedTuple):
     def in_colour(self) -> Array:
         return self.pixels.repeat(3, axis=-1) if self.pixels.shape[-1] == 1 else self.pixels
 
-    def in_grey(self, repair: Callable[[Array, Array | None], Array] | None = None) -> Array:
-        """The grey form of a decoded image. `repair(rgb, mask)` comes first, if the channels differ."""
+    def in_grey(self, repair: Callable[[Array], Array] | None = None) -> Array:
+        """The grey form of a decoded image. `repair(rgb)` comes first, if the channels differ."""
         if self.pixels.shape[-1] == 1:
             return np.ascontiguousarray(self.pixels[..., 0])
         if not self.is_rgb:
@@ -34,7 +34,7 @@ class Picture(NamedTuple):
         red, green, blue = np.moveaxis(rgb := self.pixels[..., :3], -1, 0)
         if np.array_equal(red, green) and np.array_equal(red, blue):
             return np.ascontiguousarray(red)
-        return to_grey(rgb if repair is None else repair(rgb, self.mask))
+        return to_grey(rgb if repair is None else repair(rgb))
 
 
 def to_grey(rgb: Array) -> Array:

@@ -78,7 +78,9 @@ def _read_series(tiff: tifffile.TiffFile) -> tuple[str, Array]:
     # Pages that were appended one by one are a series each.
     alike = [series for series in tiff.series if (series.shape, series.dtype) == (first.shape, first.dtype)]
     if sum(series.size for series in alike) > MAX_VOXELS:
-        raise RefusalError(f"it has more values than the limit, {MAX_VOXELS:,}. See texdesc.dask.describe_volume.")
+        raise RefusalError(
+            f"it has more values than the limit, {MAX_VOXELS:,}. Give texdesc.dask.describe_volume a tifffile.memmap."
+        )
     if any(page is None for page in first.pages) or (tiff.is_imagej and first.kind != "imagej"):
         raise ValueError("some of its slices are missing")
     if len(alike) < len(tiff.series) and first.size == first.keyframe.size:

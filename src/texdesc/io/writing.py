@@ -8,10 +8,11 @@ import re
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+_ROWS_AT_ONCE = 256
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -87,9 +88,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def inert(cell: Any) -> Any:
-    """The cell, with an apostrophe in front if a spreadsheet would take it for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def inert(cell: str) -> str:
+    """The text, with an apostrophe in front if a spreadsheet would take it for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
@@ -98,7 +99,18 @@ def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
         replacing(path) as temporary,
         temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
-        csv.writer(file).writerows(map(inert, row) for row in rows)
+        csv.writer(file).writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def write_columns(path: Path, table: Mapping[str, Any]) -> None:
+    """A CSV file from arrays by their headings. As Python's numbers they are far larger, so few are at a time."""
+
+    def rows() -> Iterator[Iterable[Any]]:
+        yield table
+        for start in range(0, max(map(len, table.values())), _ROWS_AT_ONCE):
+            yield from zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in table.values()), strict=True)
+
+    write_csv(path, rows())
 
 
 def write_lines(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:

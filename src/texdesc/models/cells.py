@@ -22,7 +22,7 @@ _SIZE_STEP = 32  # Patches come in few sizes, which suit the FFT and let filters
 _NANOSECONDS_A_PIXEL = 80
 
 
-def count_cells(shape: tuple[int, ...]) -> tuple[int, int]:
+def shape_in_cells(shape: tuple[int, ...]) -> tuple[int, int]:
     return math.ceil(shape[0] / CELL), math.ceil(shape[1] / CELL)
 
 
@@ -59,7 +59,7 @@ def map_tiles(function: Callable[[Box], Array], shape: tuple[int, ...], out: Arr
     """
 
     def fill(tile: Box) -> None:
-        cells = Box(tile.top // CELL, tile.left // CELL, *count_cells(tile[2:]))
+        cells = Box(tile.top // CELL, tile.left // CELL, *shape_in_cells(tile[2:]))
         values = function(tile.rounded_up(_SIZE_STEP, _SIZE_STEP).grown(HALO))
         out[..., *cells.slices] = values[..., *Box(HALO // CELL, HALO // CELL, *cells[2:]).slices]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._engine.threads import serial_openmp
+from .._engine.libraries import serial_k_means
 from .._shared.types import Array
 
 
@@ -12,5 +12,5 @@ def k_means(points: Array, count: int) -> Array:
 
     if len(np.unique(points.sum(axis=1))) <= count and len(distinct := np.unique(points, axis=0)) <= count:
         return np.resize(distinct, (count, points.shape[1]))
-    with serial_openmp():  # Threads would add in another order each time.
+    with serial_k_means():
         return KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points.astype(np.float64)).cluster_centers_

@@ -14,7 +14,7 @@ from .._shared.errors import BadImagesError
 from .._shared.labels import as_labels, label_codes
 from .._shared.types import Array, PathLike
 from .._shared.validation import by_position, finite_range
-from ..descriptors import Descriptor, as_descriptor, storage
+from ..descriptors import as_descriptor, storage
 from ..features.batches import describe_many
 from ..features.extractor import Extractor
 from ..io.archives import read_archive, write_archive
@@ -80,12 +80,9 @@ class Gallery:
         """
         method, masks = as_descriptor(descriptor, **params or {}), None if masks is None else list(by_position(masks))
         if method.learns and not method.learnt:
+            extractor = Extractor(method, None, -1 if color else None)
             with threads.limit(workers):
-                method = (
-                    Extractor(method, None, -1 if color else None)
-                    .fitted(paths, labels, masks, skip_bad=True)
-                    .descriptor
-                )
+                method = extractor.fitted(paths, labels, masks, skip_bad=True).descriptor
         nothing = np.array([], str)
         gallery = cls(nothing, nothing, np.empty((0, 0)), method.name, method.params, method.revision, color, method)
         return gallery.add(paths, labels, masks=masks, progress=progress, workers=workers)
@@ -175,11 +172,8 @@ class Gallery:
         compared = [
             key for key in asked if asked[key] != usual[key] or key in named or key.rpartition("__")[2] in named
         ]
-        if (
-            name != self.descriptor
-            or any(asked[key] != self.params[key] for key in compared)
-            or (color and not self.color)
-        ):
+        is_same_method = name == self.descriptor and all(asked[key] == self.params[key] for key in compared)
+        if not is_same_method or (color and not self.color):
             raise ValueError(
                 f"The gallery holds {'colour' if self.color else 'grey'} {self.descriptor} features with "
                 f"{self.params}, which cannot be compared with those asked for. "
@@ -210,6 +204,5 @@ class Gallery:
             raise ValueError("its paths, labels and features differ in number")
         if features.size:
             finite_range(features, "features")
-        method: Descriptor
         method, revision = storage.from_arrays(stored, functions)
         return cls(paths, labels, features, method.name, method.params, revision, bool(stored["color"]), method)

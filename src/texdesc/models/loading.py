@@ -34,11 +34,8 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
         "classifier": _classifier,
         "detector": _detector,
     }
-    model = read_archive(
-        path,
-        {kind: functools.partial(build, functions=functions) for kind, build in builders.items()},
-        "a model that texdesc saved",
-    )
+    builders = {kind: functools.partial(build, functions=functions) for kind, build in builders.items()}
+    model = read_archive(path, builders, "a model that texdesc saved")
     if not isinstance(model, tuple):
         return model
     descriptor, revision = model

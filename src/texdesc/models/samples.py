@@ -1,7 +1,6 @@
 """Images as the trained models take them: arrays or files, grey or with the channels last."""
 
 import copy
-import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, NamedTuple, TypeVar
@@ -16,7 +15,7 @@ from .._shared.types import Array
 from .._shared.validation import by_position, finite_range
 from ..features.batches import Chunk, chunks_of, map_chunks, refuse_single_image
 from ..io.picture import without_alpha
-from ..io.sources import blaming, load, source_name, with_masks
+from ..io.sources import blamed, blaming, load, source_name, with_masks
 from ..restoration.restore import restore_region
 
 Result = TypeVar("Result")
@@ -35,9 +34,8 @@ class Sample(NamedTuple):
         """As `restore` gives it, with frames and other foreign parts taken out of the mask."""
         if self.pixels.ndim == 2:
             return Sample(*restore_region(*self))
-        channels, masks = zip(
-            *(restore_region(each, self.mask) for each in np.moveaxis(self.pixels, -1, 0)), strict=True
-        )
+        restored = [restore_region(each, self.mask) for each in np.moveaxis(self.pixels, -1, 0)]
+        channels, masks = zip(*restored, strict=True)
         # A channel may be saturated where the others still show the texture.
         is_whole = any(mask is None for mask in masks)
         return Sample(np.dstack(channels), None if is_whole else np.any(masks, axis=0))
@@ -45,11 +43,6 @@ class Sample(NamedTuple):
     def mirrored(self) -> "Sample":
         """With the region's own mirror image outside its mask."""
         return self if self.mask is None else Sample(mirror_outside(self.pixels, self.mask), self.mask)
-
-
-def digest_of(sample: Sample) -> str:
-    """What identical images share."""
-    return hashlib.sha256(np.ascontiguousarray(sample.pixels).view(np.uint8).data).hexdigest()
 
 
 def repair_all(samples: dict[int, Sample]) -> dict[int, Sample]:
@@ -119,6 +112,24 @@ def map_samples(
             n_images += count
             advance(count)
     return results, errors, n_images
+
+
+def map_each_sample(
+    work: Callable[[Sample, int], Result], images: Iterable[Any], masks: Iterable[Any] | None, **options: Any
+) -> tuple[dict[int, Result], Errors, int]:
+    """As `map_samples`, for `work(sample, position)`. The results are by their positions."""
+
+    def work_on_each(samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[dict[int, Result], Errors]:
+        results, errors = {}, {}
+        for position, sample in samples.items():
+            try:
+                results[position] = work(sample, position)
+            except BAD_INPUT as error:
+                errors[position] = blamed(error, name(position))
+        return results, errors
+
+    parts, errors, n_images = map_samples(work_on_each, images, masks, **options)
+    return {position: result for part in parts for position, result in part.items()}, errors, n_images
 
 
 def list_images(images: Iterable[Any], masks: Iterable[Any] | None) -> list[tuple[Any, Any]]:

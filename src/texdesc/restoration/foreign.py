@@ -82,9 +82,8 @@ class Extreme(NamedTuple):
         fence = levels.low if is_dark else levels.high
         if levels.has_far_values and (far := (image < fence if is_dark else image > fence) & candidates).any():
             excess = np.abs(image[far] - fence)
-            return cls(
-                far, int(np.count_nonzero(excess == excess.max())), float(excess.max()) / (levels.high - levels.low)
-            )
+            n_furthest = int(np.count_nonzero(excess == excess.max()))
+            return cls(far, n_furthest, float(excess.max()) / (levels.high - levels.low))
         width, histogram = levels.bands[not is_dark].width, levels.histogram[:: 1 if is_dark else -1]
         n_in_band = histogram[: width + 1].sum()
         if not 0 < width <= _WIDEST_BAND:
@@ -173,9 +172,8 @@ def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme
         if outlines.length[level]:
             is_abrupt = ramp(abruptness[level], *(_ABRUPT_IF_UNEVEN if extreme.is_uneven else _ABRUPT))
             is_solid = _is_solid(level, extreme, outlines, others[level])
-            beliefs[level] = max(
-                is_exceptional[level] * max(is_abrupt, is_solid) * extreme.isolation, extreme.is_no_data
-            )
+            is_damage = is_exceptional[level] * max(is_abrupt, is_solid) * extreme.isolation
+            beliefs[level] = max(is_damage, extreme.is_no_data)
     return beliefs
 
 

@@ -4,7 +4,6 @@ import functools
 import math
 
 import numpy as np
-from scipy import fft
 
 from .._engine.boxes import round_up
 from .._engine.filters import gaussian_taps, map_patches, smooth
@@ -30,6 +29,8 @@ def _surroundings(height: int, width: int) -> Array:
 
 def keep_above(patch: Array, noise_power: float) -> Array:
     """A Wiener filter: the part of a small plane that stands out of white noise with this power a pixel."""
+    from scipy import fft
+
     spectrum, sources = fft.rfft2(patch), _surroundings(*patch.shape)
     pairs, power = spectrum.view(np.float32), np.empty(sources.shape, np.float32)
     spectral_power(pairs.reshape(-1, 2), sources, power)

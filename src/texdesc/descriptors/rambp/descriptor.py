@@ -71,10 +71,8 @@ class RAMBP(Descriptor):
         if self.radius is not None:
             check_integer(self.radius, "radius", 1, MAX_RADIUS)
         has_default_windows = (self.window, self.max_window, self.radius) == (21, 5, None)
-        if (
-            _VARIANTS[check_choice(self.variant, "variant", _VARIANTS)].fixed_ring is not None
-            and not has_default_windows
-        ):
+        variant = _VARIANTS[check_choice(self.variant, "variant", _VARIANTS)]
+        if variant.fixed_ring is not None and not has_default_windows:
             raise ValueError(
                 f'variant="{self.variant}" has window=21, max_window=5 and no radius. Use variant="paper" for others.'
             )
@@ -148,10 +146,9 @@ class RAMBP(Descriptor):
             padded = box.padded(image, side // 2, border)
             return (classify_box(padded, box.height, box.width, side, tie, rules)[:, : box.width],)
 
-        cost, box_shape = (
-            (_NANOSECONDS_8BIT, BOX_SHAPE) if image.dtype == np.uint8 else (_NANOSECONDS_DEEP, _DEEP_BOX_SHAPE)
-        )
-        return assemble(compute, split(Box(0, 0, *image.shape), box_shape), cost)[0]
+        is_deep = image.dtype != np.uint8
+        boxes = split(Box(0, 0, *image.shape), _DEEP_BOX_SHAPE if is_deep else BOX_SHAPE)
+        return assemble(compute, boxes, _NANOSECONDS_DEEP if is_deep else _NANOSECONDS_8BIT)[0]
 
     def patches(self, image: Array, clean: Array, box: Box, dtype: DTypeLike) -> tuple[Array, Array, Array]:
         """Stage 2: the patch medians, thresholds and window sizes of a box, with spare columns for whole vectors."""

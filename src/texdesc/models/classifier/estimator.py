@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..._engine import threads
+from ..._engine.libraries import serial_blas
 from ..._shared.errors import BadImagesError
 from ..._shared.labels import as_labels, sorted_classes
 from ..._shared.progress import progress_bar
@@ -105,7 +106,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         groups = None if groups is None else as_labels(groups, "groups", len(items))
         _check_classes(labels)
 
-        with threads.limit(self.workers), threads.serial_blas():
+        with threads.limit(self.workers), serial_blas():
             summaries, errors = training.summarise(items, Describer(members, has_channels=False))
             good = np.array(list(summaries), np.intp)
             if len(sorted_classes(labels[good], "labels")[0]) < 2:
@@ -193,7 +194,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Verdicts], Any]) -> Any:
         check_is_fitted(self)
         nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
-        with threads.limit(self.workers), threads.serial_blas():
+        with threads.limit(self.workers), serial_blas():
             parts, errors, n_images = map_samples(self._judge, images, masks, progress=self.progress)
         answer = read(Verdicts(*map(np.concatenate, zip(nothing, *parts, strict=True))))
         if errors:

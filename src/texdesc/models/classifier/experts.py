@@ -10,6 +10,7 @@ from scipy.special import log_softmax, softmax
 
 from ..._shared.types import Array
 from ...io.archives import under_prefix, with_prefix
+from ..thresholds import conformal_quantile
 from .discriminant import Discriminant
 
 _SHARE_KNOWN = 0.93  # Of held-out images. The final model has learnt from more than a fold, and keeps more.
@@ -117,8 +118,7 @@ def _fit_thresholds(held_out: HeldOut) -> Array:
     totals, counts = np.bincount(nearest, excess, n_classes), np.bincount(nearest, minlength=n_classes)
     # Each image is measured against the others of its class.
     surprises = excess - (totals[nearest] - excess) / (counts[nearest] - 1 + _IMAGES_OF_PRIOR)
-    rank = min(math.ceil(_SHARE_KNOWN * (len(surprises) + 1)), len(surprises))
-    return overall + totals / (counts + _IMAGES_OF_PRIOR) + np.sort(surprises)[rank - 1]
+    return overall + totals / (counts + _IMAGES_OF_PRIOR) + conformal_quantile(surprises, _SHARE_KNOWN)
 
 
 def _guess_thresholds(discriminant: Discriminant, test: Rows, classes: Array) -> Array:
@@ -182,9 +182,8 @@ class Panel(NamedTuple):
         if self.router is not None:
             arrays |= with_prefix("router", self.router._asdict())
         for i, (discriminant, sharpness, thresholds) in enumerate(self.experts):
-            arrays |= with_prefix(
-                f"expert{i}", discriminant._asdict() | {"sharpness": sharpness, "thresholds": thresholds}
-            )
+            own = discriminant._asdict() | {"sharpness": sharpness, "thresholds": thresholds}
+            arrays |= with_prefix(f"expert{i}", own)
         return arrays
 
     @classmethod

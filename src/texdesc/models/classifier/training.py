@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._engine.pixels import digest_of
 from ..._shared.labels import label_codes
 from ..._shared.types import Array
 from ...evaluation.splits import join_copies
 from ...features.batches import Chunk, chunks_of, map_chunks
 from ...io.sources import source_name
-from ..samples import Sample, digest_of, map_samples, read_sample, repair_all
+from ..samples import Sample, map_each_sample, read_sample, repair_all
 from .copies import Recipe, make_copy
 from .experts import Rows
 from .vectors import Describer
@@ -34,15 +35,11 @@ def summarise(
 ) -> tuple[dict[int, Summary], dict[int, Exception]]:
     """By their positions, the summary of each good image and the error of each bad one."""
 
-    def summarise_some(samples: dict[int, Sample], _name: Any) -> tuple[dict[int, Summary], dict[int, Exception]]:
-        summaries = {}
-        for position, sample in samples.items():
-            has_colour, given_shape = sample.pixels.ndim == 3, getattr(items[position][0], "shape", ())
-            summaries[position] = Summary(digest_of(sample), has_colour or given_shape[2:] > (1,), has_colour)
-        return summaries, {}
+    def summary_of(sample: Sample, position: int) -> Summary:
+        has_colour, given_shape = sample.pixels.ndim == 3, getattr(items[position][0], "shape", ())
+        return Summary(digest_of(*sample), has_colour or given_shape[2:] > (1,), has_colour)
 
-    parts, errors, _ = map_samples(summarise_some, *zip(*items, strict=True), check=describer.check)
-    return {position: summary for part in parts for position, summary in part.items()}, errors
+    return map_each_sample(summary_of, *zip(*items, strict=True), check=describer.check)[:2]
 
 
 def fit_descriptors(describer: Describer, items: Sequence[tuple[Any, Any]], classes: Array) -> Describer:

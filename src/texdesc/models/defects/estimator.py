@@ -1,6 +1,8 @@
 """The defect detector as users call it."""
 
+import contextlib
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
@@ -8,13 +10,16 @@ import numpy as np
 from scipy import ndimage, special
 
 from ..._engine import threads
+from ..._engine.libraries import serial_blas
 from ..._engine.masks import bounding_box
-from ..._shared.errors import BAD_INPUT, BadImagesError, MissingPartError
+from ..._engine.pixels import digest_of
+from ..._shared.errors import BadImagesError, MissingPartError
 from ..._shared.types import Array, PathLike
 from ...io.archives import under_prefix, with_prefix, write_archive
-from ...io.sources import blamed, blaming, is_path, load, source_name
+from ...io.sources import blaming, is_path, load
 from ..cells import to_pixels
-from ..samples import Errors, Sample, digest_of, list_images, map_samples, read_sample
+from ..samples import Errors, Sample, list_images, map_each_sample, read_sample
+from ..thresholds import conformal_quantile
 from .features import SQUARE, Measured, Ruler, Squares
 from .surface import Surface
 
@@ -72,7 +77,7 @@ class DefectDetector:
         items = list_images(good_images, masks)
         if not items:
             raise ValueError("good_images is empty, so there is nothing to learn from.")
-        with threads.limit(self.workers), threads.serial_blas():
+        with threads.limit(self.workers), serial_blas():
             surveys, errors, _ = self._map(_survey, *zip(*items, strict=True))
             if not surveys:
                 raise BadImagesError(errors, len(items), None)
@@ -116,11 +121,8 @@ class DefectDetector:
     def score_map(self, image: Any, *, mask: Any = None) -> Array:
         """Give a float32 score for each pixel of one image, or 0 outside `mask`. The greatest is the image's."""
         self._check_fitted()
-        with (
-            threads.limit(self.workers),
-            threads.serial_blas(),
-            blaming(source_name(image, 0) if is_path(image) else ""),
-        ):
+        naming = blaming(os.fspath(image)) if is_path(image) else contextlib.nullcontext()
+        with threads.limit(self.workers), serial_blas(), naming:
             picture = load(image, mask)
             scores = self._score_pixels(read_sample(picture.pixels, picture.mask))
         if picture.mask is None:
@@ -139,7 +141,7 @@ class DefectDetector:
 
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Array], Array]) -> Array:
         self._check_fitted()
-        with threads.limit(self.workers), threads.serial_blas():
+        with threads.limit(self.workers), serial_blas():
             scores, errors, n_images = self._map(lambda sample: self._score_pixels(sample).max(), images, masks)
         answer = read(np.array(list(scores.values()), np.float32))
         if errors:
@@ -155,27 +157,12 @@ class DefectDetector:
     def _score_pixels(self, sample: Sample) -> Array:
         _check_size(sample)
         height, width = sample.pixels.shape[:2]
-        scores = to_pixels(
-            self._score_squares(self._ruler.measure(sample), self._surface), slice(0, height), width, SQUARE
-        )
+        squares = self._score_squares(self._ruler.measure(sample), self._surface)
+        scores = to_pixels(squares, slice(0, height), width, SQUARE)
         return scores if sample.mask is None else scores * sample.mask
 
-    def _map(
-        self, work: Callable[[Sample], Any], images: Iterable[Any], masks: Any
-    ) -> tuple[dict[int, Any], Errors, int]:
-        """By their positions, the result for each good image and the error for each bad one, and their number."""
-
-        def work_on_each(samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[dict[int, Any], Errors]:
-            results, errors = {}, {}
-            for position, sample in samples.items():
-                try:
-                    results[position] = work(sample)
-                except BAD_INPUT as error:
-                    errors[position] = blamed(error, name(position))
-            return results, errors
-
-        parts, errors, n_images = map_samples(work_on_each, images, masks, check=_check_size, progress=self.progress)
-        return {position: result for part in parts for position, result in part.items()}, errors, n_images
+    def _map(self, work: Callable[[Sample], Any], images: Iterable[Any], masks: Any) -> tuple[Any, Errors, int]:
+        return map_each_sample(lambda sample, _: work(sample), images, masks, check=_check_size, progress=self.progress)
 
     def _map_good(self, work: Callable[[Sample], Any], items: list[tuple[Any, Any]]) -> list[Any]:
         results, errors, n_images = self._map(work, *zip(*items, strict=True))
@@ -215,7 +202,7 @@ def _check_size(sample: Sample) -> None:
 
 
 def _survey(sample: Sample) -> tuple[str, float, float, bool]:
-    return digest_of(sample), float(sample.pixels.min()), float(sample.pixels.max()), sample.pixels.ndim == 3
+    return digest_of(*sample), float(sample.pixels.min()), float(sample.pixels.max()), sample.pixels.ndim == 3
 
 
 def _select(squares: Squares, indices: Array) -> Squares:
@@ -236,7 +223,6 @@ def _upper_limit(scores: Array, share: float, n_independent: int) -> float:
     It is the greater of the scores' own quantile and Student's prediction limit for their logarithms.
     """
     count, logarithms = len(scores), np.log(np.maximum(scores, _LEAST_THRESHOLD / 2))
-    quantile = np.sort(scores)[min(math.ceil((1 - share) * (count + 1)), count) - 1]
     scatter = max(logarithms.std(ddof=1), _LEAST_SCATTER) * math.sqrt(1 + 1 / count)
     predicted = math.exp(logarithms.mean() + special.stdtrit(n_independent - 1, 1 - share / _CAUTION) * scatter)
-    return max(float(quantile), predicted, _LEAST_THRESHOLD)
+    return max(conformal_quantile(scores, 1 - share), predicted, _LEAST_THRESHOLD)

@@ -16,11 +16,11 @@ from ..cells import (
     HALO,
     cell_maxima,
     cell_means,
-    count_cells,
     grey_and_channels,
     in_whole_cells,
     map_tiles,
     reduce_cells,
+    shape_in_cells,
 )
 from ..samples import Sample
 
@@ -104,7 +104,7 @@ class Ruler(NamedTuple):
             return np.concatenate([gabor.energies(plane, _N_ANGLES), _marks(plane), tones])
 
         n_marks = N_MARKS * len(_MARK_SCALES)
-        out = np.empty((_N_ENERGIES + n_marks + (3 if channels else 1), *count_cells(grey.shape)), np.float32)
+        out = np.empty((_N_ENERGIES + n_marks + (3 if channels else 1), *shape_in_cells(grey.shape)), np.float32)
         return np.split(map_tiles(measure_patch, grey.shape, out), [_N_ENERGIES, _N_ENERGIES + n_marks])
 
 
@@ -112,9 +112,8 @@ def _marks(plane: Array) -> Array:
     columns = np.full((len(_MARK_SCALES), N_MARKS, len(plane) // CELL, plane.shape[1]), -np.inf, np.float32)
     for (sigma, reach), out in zip(_MARK_SCALES, columns, strict=True):
         strongest_marks(smooth(plane, sigma), reach, HALO, CELL, out)
-    return functools.reduce(np.maximum, (columns[..., k::CELL] for k in range(CELL))).reshape(
-        -1, *count_cells(plane.shape)
-    )
+    cells = functools.reduce(np.maximum, (columns[..., k::CELL] for k in range(CELL)))
+    return cells.reshape(-1, *shape_in_cells(plane.shape))
 
 
 def _by_square(planes: Array) -> Array:

@@ -10,7 +10,7 @@ from ..._shared.types import Array
 from ...features.dense import dense_features
 from ...restoration.levels import Scale
 from .. import gabor
-from ..cells import CELL, cell_means, count_cells, grey_and_channels, map_tiles
+from ..cells import CELL, cell_means, grey_and_channels, map_tiles, shape_in_cells
 
 _N_ANGLES = 6
 _FLOOR = 0.003  # Of the mean energy. Anything weaker counts as none.
@@ -44,7 +44,7 @@ def measure(image: Array) -> Array:
         return np.concatenate([gabor.energies(planes[0], _N_ANGLES), *histograms])
 
     n_energies, n_patterns = _N_ANGLES * len(gabor.SCALES), _N_CODES * len(_RADII)
-    features = np.empty((n_energies + sum(map(len, centres)) + n_patterns, *count_cells(grey.shape)), np.float32)
+    features = np.empty((n_energies + sum(map(len, centres)) + n_patterns, *shape_in_cells(grey.shape)), np.float32)
     map_tiles(measure_patch, grey.shape, features[:-n_patterns])
     energies = features[:n_energies]
     energies += _FLOOR * energies.mean() + 1e-12

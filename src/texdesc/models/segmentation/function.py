@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._engine import threads
+from ..._engine.libraries import serial_blas
 from ..._shared.types import Array
 from ..._shared.validation import check_image, check_integer, check_labels
 from ...io.sources import picture_in_memory
@@ -71,7 +72,7 @@ def segment(
     marks = None if markers is None else check_labels(markers, shape, "markers") * inside
     names = None if marks is None else _check_markers(marks, count)
 
-    with threads.limit(workers), threads.serial_blas():
+    with threads.limit(workers), serial_blas():
         partition = _divide(as_sample(pixels, picture.mask).repaired().pixels, inside, count, marks, names)
         regions = _at_pixels(partition, shape)
 

@@ -82,10 +82,8 @@ class Partition:
     def _weights(self) -> Array:
         """With axes (region, sample). Cells near a border weigh little, since their windows mix two textures."""
         depths = self.grid.smooth(self.indicators(), _DEPTH_SIGMA).reshape(len(self), -1)
-        members, weights = (
-            self.regions.take(self.grid.samples),
-            np.zeros((len(self), len(self.grid.samples)), np.float32),
-        )
+        members = self.regions.take(self.grid.samples)
+        weights = np.zeros((len(self), len(members)), np.float32)
         weights[members, np.arange(len(members))] = depths[members, self.grid.samples] ** _DEPTH_POWER
         return weights
 
@@ -150,11 +148,8 @@ class Partition:
     def _sharpness(self, clear_step: float) -> Array:
         """For each pair of regions, near 0 if one only fades into the other, and near 1 if they meet in a step."""
         regions, windows, count = self.regions, self.grid.windows, len(self)
-        steps, n_pairs, apart = (
-            np.zeros((count * count, len(windows))),
-            np.zeros(count * count),
-            self.grid.length(_ACROSS),
-        )
+        steps, n_pairs = np.zeros((count * count, len(windows))), np.zeros(count * count)
+        apart = self.grid.length(_ACROSS)
         for here, there in ((np.s_[:-apart, :], np.s_[apart:, :]), (np.s_[:, :-apart], np.s_[:, apart:])):
             crosses = (regions[here] != regions[there]) & (regions[here] >= 0) & (regions[there] >= 0)
             pairs = regions[here][crosses].astype(np.intp) * count + regions[there][crosses]

@@ -1,0 +1,66 @@
+"""Images with their classes, groups and masks."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._shared.labels import as_labels
+from .._shared.types import Array
+from .._shared.validation import by_position
+
+
+@dataclasses.dataclass
+class Dataset:
+    """Images with their classes.
+
+    Attributes
+    ----------
+    images : sequence of ndarray or path
+        Paths are read when they are needed. Either kind can go to `describe_many`.
+    labels : (n,) ndarray
+        The class of each image.
+    groups : (n,) ndarray, optional
+        Images of one group, such as the tiles of one photograph, never lie on both sides of a split.
+    train, test : ndarray of int, optional
+        The indices of a fixed split, if the set has one.
+    masks : sequence of ndarray, path or None, optional
+        The region to describe in each image.
+    """
+
+    images: Sequence[Any] = dataclasses.field(repr=False)
+    labels: Array
+    groups: Array | None = None
+    train: Array | None = None
+    test: Array | None = None
+    masks: Sequence[Any] | None = dataclasses.field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self.images, self.masks = by_position(self.images), by_position(self.masks)
+        n_images = len(self.images)
+        self.labels = as_labels(self.labels, "labels", n_images)
+        self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
+        if self.masks is not None and len(self.masks) != n_images:
+            raise ValueError(f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}.")
+        if (self.train is None) != (self.test is None):
+            raise ValueError("A fixed split needs both train and test.")
+        for name in ("train", "test") if self.train is not None else ():
+            indices = np.asarray(getattr(self, name))
+            if indices.ndim != 1 or indices.dtype.kind not in "iu" or not np.isin(indices, range(n_images)).all():
+                raise ValueError(f"{name} must be a list of indices from 0 to {n_images - 1}.")
+            setattr(self, name, indices)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def select(self, indices: Array) -> "Dataset":
+        """Make a data set of the images at these indices, which must be in rising order."""
+
+        def renumbered(side: Array | None) -> Array | None:
+            return None if side is None else np.searchsorted(indices, side[np.isin(side, indices)])
+
+        groups = None if self.groups is None else self.groups[indices]
+        masks = None if self.masks is None else [self.masks[i] for i in indices]
+        images = [self.images[i] for i in indices]
+        return Dataset(images, self.labels[indices], groups, renumbered(self.train), renumbered(self.test), masks)
