@@ -2,37 +2,42 @@
 
 python -m benchmarks.compare [--write] [SECTION...]
 
---write also puts the sections `headline` and `memory` into docs/performance.md, whose figures are for AVX2.
+--write also puts the sections `headline`, `detours` and `memory` into docs/performance.md, whose figures are for AVX2.
 """
 
+import functools
 import os
 import platform
 import sys
-import time
+import warnings
 from importlib.metadata import version
 
 import llvmlite.binding
+import mahotas.features
 import numpy as np
-from skimage.util import img_as_float, img_as_uint
+from skimage.util import img_as_float, img_as_uint, random_noise
 
 import texdesc
 from texdesc.descriptors import as_descriptor
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
-from . import jobs, peers, plain
+from . import jobs, plain, recipes
 from .markdown import choose, place, table
 from .suite import collections, footprint, images
 from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
+from .timing import race, seconds
 
+warnings.filterwarnings("ignore", "Applying `local_binary_pattern` to floating-point")
 
-def seconds(call, *args, **options):
-    """The least time of as many calls as fit in a quarter of a second. A quick call runs at least three times."""
-    times = []
-    while sum(times[1:]) < 0.25 or len(times) < (3 if times[-1] < 0.5 else 2):
-        start = time.perf_counter()
-        call(*args, **options)
-        times.append(time.perf_counter() - start)
-    return min(times)
+LBP_HISTOGRAMS = {
+    "scikit-image": recipes.lbp_histogram,
+    "OpenCV": recipes.opencv_histogram,
+    "mahotas": lambda image: mahotas.features.lbp(image, 1, 8),
+}
+NOISE = {
+    "salt_and_pepper": lambda image, density: random_noise(image, "s&p", amount=density),
+    "gaussian_noise": lambda image, sigma: random_noise(image, "gaussian", var=(sigma / 255) ** 2),
+}
 
 
 def times(ratio):
@@ -43,7 +48,7 @@ def beside_lbp(label, inputs, calls):
     """Each call on each image, beside scikit-image's LBP (8,1) on the same image."""
     columns = []
     for make in inputs.values():
-        peer = seconds(peers.skimage_lbp, image := make())
+        peer = seconds(recipes.lbp, image := make())
         ratios = [times(peer / seconds(call, image)) for call in calls.values()]
         columns.append([f"{peer / image.size * 1e9:.0f} ns a pixel", *ratios])
     return table([label, *inputs], zip(["scikit-image's LBP", *calls], *columns, strict=True))
@@ -52,15 +57,37 @@ def beside_lbp(label, inputs, calls):
 HEADLINE = {name: CALLS[name] for name in ("rambp", "lbp", "describe, robust")}
 
 
+def milliseconds(duration):
+    return f"{1000 * duration:.{2 if duration < 0.001 else 1 if duration < 0.02 else 0}f}"
+
+
 def headline():
     """Each job beside its peer"""
     rows = []
-    for title, peer_name, prepare in jobs.JOBS:
-        ours, peer = (seconds(call) for call in prepare())
-        rows.append(
-            [title, peer_name, f"{1000 * ours:.{2 if ours < 0.001 else 1 if ours < 0.02 else 0}f}", times(peer / ours)]
-        )
-    return table(["job", "beside", "our time, ms", "our speed"], rows, 2)
+    for job, size, interface in jobs.HEADLINE:
+        ours, peer = race(job, size, [interface])[interface]
+        rows.append([job.title, size, job.peer_name, milliseconds(ours), times(peer / ours)])
+    return table(["job", "input", "beside", "our time, ms", "our speed"], rows, 3)
+
+
+def _by_interface(cases):
+    rows = []
+    for job, size, chosen in cases:
+        for interface, (ours, peer) in race(job, size, chosen).items():
+            rows.append([job.title, size, interface, milliseconds(ours), times(peer / ours)])
+    return table(["job", "input", "through", "our time, ms", "our speed"], rows, 3)
+
+
+def detours():
+    """Some jobs through Dask and the command"""
+    return _by_interface((job, size, [interface]) for job, size, interface in jobs.DETOURS)
+
+
+def interfaces():
+    """Every job through every interface
+
+    Dask has one thread. The command's peer is a script that reads the same files, and writes nothing."""
+    return _by_interface((job, size, None) for job in jobs.JOBS for size in job.inputs)
 
 
 def sizes():
@@ -114,8 +141,7 @@ def lbp():
     for ring, dtype in ((ring, dtype) for ring in rings for dtype in ("8-bit", "float64")):
         image = make_image(512, "texture", dtype)
         ratios = [
-            seconds(peers.skimage_lbp, image, *ring, m) / seconds(texdesc.lbp, image, *ring, m, workers=1)
-            for m in methods
+            seconds(recipes.lbp, image, *ring, m) / seconds(texdesc.lbp, image, *ring, m, workers=1) for m in methods
         ]
         rows.append([f"{ring}, {dtype}", *map(times, ratios)])
     worst = []
@@ -128,9 +154,9 @@ def lbp():
         ratios = []
         for cell in grid:
             ours = seconds(CALLS["describe, lbp"], image := make_image(side, *cell))
-            ratios.append([seconds(peer, image) / ours for peer in peers.LBP_HISTOGRAMS.values()])
+            ratios.append([seconds(peer, image) / ours for peer in LBP_HISTOGRAMS.values()])
         worst.append([f"{side}²", *map(times, np.min(ratios, axis=0))])
-    return table(["ring", *methods], rows) + "\n" + table(["size", *peers.LBP_HISTOGRAMS], worst)
+    return table(["ring", *methods], rows) + "\n" + table(["size", *LBP_HISTOGRAMS], worst)
 
 
 def rivals():
@@ -140,11 +166,11 @@ def rivals():
 
     def same_rings(image, descriptor):
         for ring in zip(descriptor.params["n_points"], descriptor.params["radii"], strict=True):
-            peers.skimage_lbp(image, *ring, "uniform")
+            recipes.lbp(image, *ring, "uniform")
 
     on_rings = ["ilbp", "mbp", "mdlbp", "rlbp", "ntlbp", "clbc", "ltp", "lbpv", "lbp_var", "dlbp", "dis"]
     peer_of = dict.fromkeys(on_rings, ("scikit-image's LBP on the same rings", same_rings))
-    peer_of |= dict.fromkeys(["letrist", "lpq"], ("its LBP (8,1)", lambda image, _: peers.skimage_lbp(image)))
+    peer_of |= dict.fromkeys(["letrist", "lpq"], ("its LBP (8,1)", lambda image, _: recipes.lbp(image)))
     peer_of |= {name: ("NumPy and SciPy", getattr(plain, name)) for name in ("sslbp", "vz_mr8", "vz_patch")}
     rows = []
     for name, (peer_name, peer) in peer_of.items():
@@ -165,14 +191,14 @@ def chi2():
         (1, 1, 256),
         (32, 32, 256),
         (1, 100_000, 256),
+        (100_000, 1, 256),
+        (1, 1_000_000, 10),
         (1000, 1000, 10),
         (1000, 1000, 256),
         (1000, 1000, 1216),
     ]:
         pairs = [(make_histograms(n, n_bins).astype(t), make_histograms(m, n_bins, 1).astype(t)) for t in ("f8", "f4")]
-        ratios = [
-            seconds(peers.sklearn_chi2, *pair) / seconds(texdesc.chi2_distance, *pair, workers=1) for pair in pairs
-        ]
+        ratios = [seconds(recipes.chi2, *pair) / seconds(texdesc.chi2_distance, *pair, workers=1) for pair in pairs]
         rows.append([f"{n:,} × {m:,} × {n_bins}", *map(times, ratios)])
     return table(["X × Y × bins", "float64", "float32"], rows)
 
@@ -184,7 +210,7 @@ def noise():
     image = make_image(512)
     ratios = {
         name: seconds(peer, image, 0.3) / seconds(getattr(texdesc.noise, name), image, 0.3)
-        for name, peer in peers.NOISE.items()
+        for name, peer in NOISE.items()
     }
     return table(["function", "ratio"], [[name, times(ratio)] for name, ratio in ratios.items()])
 
@@ -256,6 +282,11 @@ def workflows():
     return table(["what", "time"], rows)
 
 
+def _growth(call, small, large):
+    costs = [(seconds(call, *each), footprint.peak_bytes(functools.partial(call, *each))) for each in (small, large)]
+    return map(times, np.divide(costs[1], costs[0]))
+
+
 def scaling():
     """Ten times the work
 
@@ -263,20 +294,17 @@ def scaling():
     queries = make_histograms(200)
     cases = {f"{name}, 512² to 1619²": (call, make_image(512), make_image(1619)) for name, call in HEADLINE.items()}
     cases |= {f"{name}, 2048² to 6476²": (call, make_image(2048), make_image(6476)) for name, call in HEADLINE.items()}
-    cases["describe_many, 100 to 1000 images"] = (
-        lambda batch: texdesc.describe_many(batch, workers=1),
-        make_patches(100, 128),
-        make_patches(1000, 128),
-    )
     cases["retrieve, 10,000 to 100,000 vectors"] = (
         lambda rows: texdesc.retrieve(rows, queries, 10, workers=1),
         make_histograms(10_000),
         make_histograms(100_000),
     )
-    rows = []
-    for name, (call, *inputs) in cases.items():
-        small, large = ((seconds(call, each), footprint.peak_bytes(lambda: call(each))) for each in inputs)  # noqa: B023
-        rows.append([name, times(large[0] / small[0]), times(large[1] / small[1])])
+    rows = [[name, *_growth(call, [small], [large])] for name, (call, small, large) in cases.items()]
+    for job, make, small, large in jobs.TENFOLD:
+        inputs = make(small), make(large)
+        rows += [
+            [f"{job.title}, {name}, {small} to {large}", *_growth(call, *inputs)] for name, call in job.calls.items()
+        ]
     return table(["job", "time", "memory"], rows)
 
 
@@ -316,6 +344,8 @@ def memory():
 
 SECTIONS = [
     headline,
+    detours,
+    interfaces,
     sizes,
     contents,
     dtypes,
@@ -345,7 +375,7 @@ def main(arguments):
         title, _, method = section.__doc__.partition("\n\n")
         text = f"{' '.join(method.split())}\n\n{section()}".lstrip()
         print(f"## {title}\n\n{text}", flush=True)
-        if "--write" in arguments and section in (headline, memory):
+        if "--write" in arguments and section in (headline, detours, memory):
             place(f"speed {section.__name__}", text)
 
 

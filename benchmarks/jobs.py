@@ -1,158 +1,291 @@
-"""Each job beside its fastest peer, on inputs that no kernel was tuned on. `benchmarks.compare` prints the table.
+"""Each job, through each interface that offers it, beside its fastest peer. `benchmarks.compare` times them.
 
-A job is a function that prepares its input, and returns our call and the peer's.
+The images are scikit-image's brick, or tiles of that, gravel and grass. The kernels were profiled on grass.
 """
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
-import mahotas.features
 import numpy as np
 from scipy import ndimage
-from skimage import data, feature, filters, future, measure
-from sklearn.ensemble import RandomForestClassifier
+from skimage import data
 
 import texdesc
-from texdesc import noise
+from texdesc.datasets import Dataset
+from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
-from . import mosaics, peers
+from . import mosaics, recipes
+from .recipes import classes_of
 from .suite.inputs import make_histograms
 
-ANGLES = np.pi * np.arange(4) / 4
-LBP = "scikit-image's LBP (8,1)"
+LBP = "scikit-image's LBP"
 GLCM = "`graycomatrix` and four `graycoprops`"
+THREE_RINGS = "scikit-image's LBP on three rings"
+_OBJECT_PITCH = 16
 
 
-def picture(side):
-    """Brick, mirrored out to this size."""
-    return np.pad(data.brick(), (0, max(side - 512, 0)), "symmetric")[:side, :side].copy()
+class Job(NamedTuple):
+    title: str
+    peer_name: str
+    recipe: Callable
+    #: A function that makes the arguments of the recipe and of each call, by the name of their size.
+    inputs: dict[str, Callable]
+    #: By interface.
+    calls: dict[str, Callable]
+    #: Argument `i` is in the folder of that name, with a subfolder for each class.
+    command: str | None = None
 
 
-def on_picture(side, ours, peer=peers.skimage_lbp, degrade=lambda image: image):
-    def prepare():
-        image = degrade(picture(side))
-        return lambda: ours(image, workers=1), lambda: peer(image)
-
-    return prepare
+# Inputs. Each argument is a list of arrays, so that it can be a folder of files too.
 
 
-def skimage_glcm(image):
-    matrices = feature.graycomatrix(image >> 3, [1], ANGLES, 32, symmetric=True, normed=True)
-    return [feature.graycoprops(matrices, name) for name in ("contrast", "homogeneity", "energy", "correlation")]
+def mirrored_out(image, side):
+    return np.pad(image, (0, max(side - len(image), 0)), "symmetric")[:side, :side].copy()
 
 
-def chi2():
-    x, y = make_histograms(1000), make_histograms(1000, seed=1)
-    return lambda: texdesc.chi2_distance(x, y, workers=1), lambda: peers.sklearn_chi2(x, y)
+def bricks(side, density=0):
+    return ([texdesc.noise.salt_and_pepper(mirrored_out(data.brick(), side), density, rng=0)],)
 
 
-def dense_glcm():
-    image = picture(48)
-    windows = [image[max(y - 7, 0) : y + 8, max(x - 7, 0) : x + 8] for y, x in np.ndindex(image.shape)]
-    return lambda: texdesc.dense_features(image, "glcm", window=15, step=1, workers=1), lambda: list(
-        map(skimage_glcm, windows)
+def tiles(count, side=128, seed=0):
+    textures, rng = [data.brick(), data.gravel(), data.grass()], np.random.default_rng(seed)
+    n_places = 513 - side
+    corners = enumerate(zip(*np.divmod(rng.choice(n_places**2, count, replace=False), n_places), strict=True))
+    return ([textures[i % recipes.N_CLASSES][y : y + side, x : x + side].copy() for i, (y, x) in corners],)
+
+
+def histograms(n_known, n_new):
+    return make_histograms(n_known), make_histograms(n_new, seed=1)
+
+
+def objects(n_across):
+    disc = np.hypot(*np.ogrid[-7.5:8, -7.5:8]) < 6.5
+    labels = np.kron(np.arange(1, n_across**2 + 1, dtype=np.uint16).reshape(n_across, n_across), disc)
+    return *bricks(n_across * _OBJECT_PITCH), [labels]
+
+
+def smoothed_noise(side):
+    field = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((side,) * 3, np.float32), 1.5)
+    return ([(128 + 30 * field / field.std()).clip(0, 255).astype(np.uint8)],)
+
+
+def marked_mosaic(side):
+    truth = mosaics.layout(3, np.random.default_rng(5), side)
+    textures = [mirrored_out(load(), side) for load in (data.brick, data.grass, data.gravel)]
+    return [mosaics.paste(textures, truth)], [mosaics.crosses(truth).astype(np.uint8)]
+
+
+def sized(make, label, *sizes):
+    return {label.format(size): functools.partial(make, size) for size in sizes}
+
+
+# Calls
+
+
+def on_each(function, *args, **params):
+    return lambda *lists: [function(*items, *args, workers=1, **params) for items in zip(*lists, strict=True)]
+
+
+def lazily(function, *args, **params):
+    return lambda images: [function(image, *args, **params).compute(scheduler="sync") for image in images]
+
+
+def mapping(function):
+    calls = {"function": on_each(function), "Dask": lazily(functools.partial(texdesc.dask.map_codes, function))}
+    return Job(f"`{function.__name__}`", LBP, recipes.lbp_maps, sized(bricks, "{}²", 256, 1024, 4096), calls)
+
+
+def describing(title, descriptor, peer_name, recipe, density=0):
+    calls = {"function": on_each(texdesc.describe, descriptor), "Dask": lazily(texdesc.dask.describe, descriptor)}
+    inputs = sized(functools.partial(bricks, density=density), "{}²", 128, 1024, 4096)
+    return Job(f"`describe`, {title}", peer_name, recipe, inputs, calls)
+
+
+def describing_many(title, descriptor, peer_name, recipe):
+    calls = {
+        "function": functools.partial(texdesc.describe_many, descriptor=descriptor, workers=1),
+        "estimator": TextureFeatures(descriptor, workers=1).fit_transform,
+    }
+    inputs, command = sized(tiles, "{} of 128²", 48, 4800), f"describe 0 --descriptor {descriptor} -o out.npz"
+    return Job(f"`describe_many`, {title}", peer_name, recipe, inputs, calls, command)
+
+
+def sliding(title, peer_name, recipe, sides, *, step, **params):
+    calls = {
+        "function": on_each(texdesc.dense_features, step=step, **params),
+        "Dask": lazily(texdesc.dask.dense_features, step=step, **params),
+    }
+    recipe = functools.partial(recipe, step=step)
+    return Job(f"`dense_features`, {title}, step {step}", peer_name, recipe, sized(bricks, "{}²", *sides), calls)
+
+
+def measuring_objects(descriptor, recipe):
+    inputs = {"100 objects": lambda: objects(10), "10,000 objects": lambda: objects(100)}
+    calls = {"function": on_each(texdesc.regions_table, descriptor)}
+    command = f"describe 0 --labels 1 --descriptor {descriptor} -o out.csv"
+    return Job(f"`regions_table`, {descriptor.upper()}", "a loop over scikit-image", recipe, inputs, calls, command)
+
+
+def measuring_volumes(descriptor, peer_name, recipe):
+    calls = {
+        "function": on_each(texdesc.describe_volume, descriptor),
+        "Dask": lazily(texdesc.dask.describe_volume, descriptor),
+    }
+    inputs, command = (
+        sized(smoothed_noise, "{}³", 64, 256),
+        f"describe 0 --volumes --descriptor {descriptor} -o out.csv",
     )
-
-
-def dense_lbp(step):
-    def peer(image):
-        codes = peers.skimage_lbp(image, method="uniform").astype(np.uint8)
-        return filters.rank.windowed_histogram(codes, np.ones((33, 33)), n_bins=10)[::step, ::step]
-
-    return on_picture(
-        512, functools.partial(texdesc.dense_features, descriptor="lbp", method="uniform", window=33, step=step), peer
-    )
-
-
-def objects(descriptor, peer, **params):
-    def prepare():
-        image, disc = picture(1600), np.hypot(*np.ogrid[-7.5:8, -7.5:8]) < 6.5
-        labels = np.kron(np.arange(1, 10_001).reshape(100, 100), disc)
-        return (
-            lambda: texdesc.regions_table(image, labels, descriptor, workers=1, **params),
-            lambda: [peer(image[region.slice], region.image) for region in measure.regionprops(labels)],
-        )
-
-    return prepare
-
-
-def lbp_of_object(image, mask):
-    return np.bincount(peers.skimage_lbp(image)[mask].astype(np.intp), minlength=256)
+    return Job(f"`describe_volume`, {descriptor.upper()}", peer_name, recipe, inputs, calls, command)
 
 
 @functools.cache
-def volume():
-    field = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((256,) * 3, np.float32), 1.5)
-    return (128 + 30 * field / field.std()).clip(0, 255).astype(np.uint8)
+def classifier():
+    (images,) = tiles(48, seed=1)
+    return texdesc.TextureClassifier(workers=1).fit(images, classes_of(images))
 
 
-def glcm_of_volume():
-    return lambda: texdesc.describe_volume(volume(), "glcm", workers=1), lambda: mahotas.features.haralick(
-        volume() >> 3
-    )
+@functools.cache
+def detector():
+    return texdesc.DefectDetector(workers=1).fit(np.split(mirrored_out(data.brick(), 1024), 8))
 
 
-def lbp_top():
-    small = volume()[:128, :128, :128].copy()
-    slices = [each for axis in range(3) for each in np.moveaxis(small, axis, 0)]
-    return lambda: texdesc.describe_volume(small, "lbp", workers=1), lambda: list(
-        map(peers.LBP_HISTOGRAMS["scikit-image"], slices)
-    )
+def evaluating(images):
+    halves = np.split(np.arange(len(images)), 2)
+    dataset = Dataset(images, classes_of(images), None, *halves)
+    return texdesc.evaluate(dataset, "lbp", {"salt_and_pepper": recipes.DENSITIES}, workers=1)
 
 
-def segmentation():
-    truth = mosaics.layout(3, np.random.default_rng(5))
-    image, markers = mosaics.paste([data.brick(), data.grass(), data.gravel()], truth), mosaics.crosses(truth)
-
-    def recipe():
-        features = feature.multiscale_basic_features(image, edges=False, sigma_min=1, sigma_max=16, workers=1)
-        forest = RandomForestClassifier(n_estimators=50, max_depth=10, max_samples=0.05, random_state=0)
-        return future.predict_segmenter(features, future.fit_segmenter(markers, features, forest))
-
-    return lambda: texdesc.segment(image, markers=markers, workers=1), recipe
+def searching(references, queries):
+    vectors = (texdesc.describe_many(images, "lbp", workers=1) for images in (references, queries))
+    return texdesc.knn_classify(next(vectors), classes_of(references), next(vectors), workers=1)
 
 
-def inspection(side):
-    def prepare():
-        detector, image = texdesc.DefectDetector(workers=1).fit(np.split(picture(1024), 8)), picture(side)
-        return lambda: detector.score_map(image), lambda: peers.skimage_lbp(image)
+DENSE_LBP = {"descriptor": "lbp", "method": "uniform", "window": recipes.LBP_WINDOW}
+DENSE_GLCM = {"descriptor": "glcm", "window": recipes.GLCM_WINDOW}
+WINDOWED = f"{LBP} and `windowed_histogram`"
 
-    return prepare
-
-
-def classification():
-    tiles = [
-        load()[y : y + 128, x : x + 128]
-        for load in (data.brick, data.grass, data.gravel)
-        for y in range(0, 512, 128)
-        for x in range(0, 512, 128)
-    ]
-    model = texdesc.TextureClassifier(workers=1).fit(tiles, np.repeat(range(3), 16))
-    return lambda: model.predict(tiles), lambda: texdesc.describe_many(tiles, workers=1)
-
-
-describe_glcm = functools.partial(texdesc.describe, descriptor="glcm")
-#: What is timed, beside what, and how.
+LBP_MAP, RAMBP_MAP = mapping(texdesc.lbp), mapping(texdesc.rambp)
+DEFAULT = describing("the default", "robust", LBP, recipes.lbp_histograms)
+NOISY = describing("the default at 50% salt and pepper", "robust", LBP, recipes.lbp_histograms, density=0.5)
+LBP_VECTOR = describing("LBP", "lbp", "OpenCV", recipes.opencv_histograms)
+GLCM_VECTOR = describing("GLCM", "glcm", GLCM, recipes.glcm_features)
+DEFAULT_BATCH = describing_many("the default", "robust", LBP, recipes.lbp_histograms)
+LBP_BATCH = describing_many("LBP", "lbp", "OpenCV", recipes.opencv_histograms)
+NEIGHBOURS = Job(
+    "`knn_classify`, 256 bins",
+    "scikit-learn's `additive_chi2_kernel`",
+    recipes.nearest_classes,
+    {"1 in 100,000": lambda: histograms(100_000, 1), "1000 in 1000": lambda: histograms(1000, 1000)},
+    {
+        "function": lambda known, new: texdesc.knn_classify(known, classes_of(known), new, workers=1),
+        "estimator": lambda known, new: Chi2Classifier(workers=1).fit(known, classes_of(known)).predict(new),
+    },
+)
+GALLERY = Job(
+    "classifying by a gallery of LBP",
+    "OpenCV and scikit-learn",
+    recipes.nearest_images,
+    sized(lambda count: (*tiles(count), *tiles(count, seed=1)), "{0} in {0}", 48, 2400),
+    {"function": searching},
+    "classify 0 1 --descriptor lbp",
+)
+EVALUATION = Job(
+    "`evaluate`, LBP",
+    "OpenCV, scikit-image and scikit-learn",
+    recipes.noisy_accuracies,
+    sized(tiles, "{} of 128²", 48, 2400),
+    {"function": evaluating},
+    "evaluate 0 --descriptor lbp --degradation salt_and_pepper=0.1,0.5 --splits 1",
+)
+TRAINING = Job(
+    "`TextureClassifier.fit`",
+    f"{THREE_RINGS}, and an SVM",
+    recipes.support_vectors,
+    sized(tiles, "{} of 128²", 48, 480),
+    {"estimator": lambda images: texdesc.TextureClassifier(workers=1).fit(images, classes_of(images))},
+    "train 0 -o out.npz",
+)
+PREDICTION = Job(
+    "`TextureClassifier.predict`",
+    THREE_RINGS,
+    recipes.three_rings,
+    sized(tiles, "{} of 128²", 48, 960),
+    {"estimator": lambda images: classifier().predict(images)},
+    "classify classifier.npz 0",
+)
+SEGMENTATION = Job(
+    "`segment`, from markers",
+    "scikit-image's features and a forest",
+    recipes.forest_segmentation,
+    sized(marked_mosaic, "{}²", 512, 2048),
+    {"function": lambda images, markers: texdesc.segment(images[0], markers=markers[0], workers=1)},
+    "segment 0/0/0.png --markers 1/0/0.png -o out.png",
+)
+LEARNING = Job(
+    "`DefectDetector.fit`",
+    THREE_RINGS,
+    recipes.three_rings,
+    sized(tiles, "{} of 128²", 24, 240),
+    {"estimator": lambda images: texdesc.DefectDetector(workers=1).fit(images)},
+    "inspect 0 -o out.npz",
+)
+INSPECTION = Job(
+    "`DefectDetector.score_images`",
+    THREE_RINGS,
+    recipes.three_rings,
+    sized(bricks, "{}²", 256, 1024, 4096),
+    {"estimator": lambda images: detector().score_images(images)},
+    "inspect detector.npz 0",
+)
+LBP_WINDOWS = sliding("LBP", WINDOWED, recipes.dense_lbp, (512, 2048), step=8, **DENSE_LBP)
+LBP_AT_EACH_PIXEL = sliding("LBP", WINDOWED, recipes.dense_lbp, (512, 2048), step=1, **DENSE_LBP)
+GLCM_WINDOWS = sliding("GLCM", f"a loop over {GLCM}", recipes.dense_glcm, (128, 512), step=8, **DENSE_GLCM)
+LBP_OBJECTS = measuring_objects("lbp", recipes.lbp_of_objects)
+GLCM_OBJECTS = measuring_objects("glcm", recipes.glcm_of_objects)
+GLCM_VOLUME = measuring_volumes("glcm", "mahotas", recipes.glcm_of_volumes)
+LBP_VOLUME = measuring_volumes("lbp", f"{LBP} on each slice", recipes.lbp_top)
 JOBS = [
-    ("`lbp`, 1024²", LBP, on_picture(1024, texdesc.lbp)),
-    ("`rambp`, 1024²", LBP, on_picture(1024, texdesc.rambp)),
-    ("`describe`, the default, 1024²", LBP, on_picture(1024, texdesc.describe)),
-    (
-        "the same at 50% salt and pepper",
-        LBP,
-        on_picture(1024, texdesc.describe, degrade=lambda x: noise.salt_and_pepper(x, 0.5, rng=0)),
-    ),
-    ("the same, clean, at 128²", LBP, on_picture(128, texdesc.describe)),
-    ("25 GLCM features, 1024²", GLCM, on_picture(1024, describe_glcm, skimage_glcm)),
-    ("`chi2_distance`, 1000 × 1000 × 256", "scikit-learn's `additive_chi2_kernel`", chi2),
-    ("`TextureClassifier.predict`, 48 images of 128²", "our own `describe_many`", classification),
-    ("`segment`, 512²", "scikit-image's features and a forest", segmentation),
-    ("`DefectDetector.score_map`, 256²", LBP, inspection(256)),
-    ("the same at 1024²", LBP, inspection(1024)),
-    ("`dense_features`, LBP, window 33, step 8, 512²", "scikit-image's LBP and `windowed_histogram`", dense_lbp(8)),
-    ("the same at step 1", "the same", dense_lbp(1)),
-    ("`dense_features`, GLCM, window 15, step 1, 48²", f"a loop over {GLCM}", dense_glcm),
-    ("`regions_table`, 10,000 objects, LBP", "a loop over scikit-image", objects("lbp", lbp_of_object)),
-    ("the same with GLCM", "the same", objects("glcm", lambda image, _mask: skimage_glcm(image))),
-    ("`describe_volume`, GLCM, 256³", "mahotas", glcm_of_volume),
-    ("`describe_volume`, LBP-TOP, 128³", "scikit-image on each slice", lbp_top),
+    *(LBP_MAP, RAMBP_MAP, DEFAULT, NOISY, LBP_VECTOR, GLCM_VECTOR, DEFAULT_BATCH, LBP_BATCH),
+    *(NEIGHBOURS, GALLERY, EVALUATION, TRAINING, PREDICTION, SEGMENTATION, LEARNING, INSPECTION),
+    *(LBP_WINDOWS, LBP_AT_EACH_PIXEL, GLCM_WINDOWS, LBP_OBJECTS, GLCM_OBJECTS, GLCM_VOLUME, LBP_VOLUME),
+]
+
+#: The rows of the manual's two tables.
+HEADLINE = [
+    (LBP_MAP, "1024²", "function"),
+    (RAMBP_MAP, "1024²", "function"),
+    (DEFAULT, "1024²", "function"),
+    (DEFAULT, "128²", "function"),
+    (NOISY, "1024²", "function"),
+    (GLCM_VECTOR, "1024²", "function"),
+    (NEIGHBOURS, "1000 in 1000", "function"),
+    (TRAINING, "48 of 128²", "estimator"),
+    (PREDICTION, "48 of 128²", "estimator"),
+    (SEGMENTATION, "512²", "function"),
+    (LEARNING, "24 of 128²", "estimator"),
+    (INSPECTION, "1024²", "estimator"),
+    (LBP_WINDOWS, "512²", "function"),
+    (GLCM_WINDOWS, "512²", "function"),
+    (LBP_OBJECTS, "10,000 objects", "function"),
+    (GLCM_OBJECTS, "10,000 objects", "function"),
+    (GLCM_VOLUME, "256³", "function"),
+    (LBP_VOLUME, "256³", "function"),
+]
+DETOURS = [
+    (RAMBP_MAP, "4096²", "Dask"),
+    (DEFAULT, "4096²", "Dask"),
+    (GLCM_VOLUME, "256³", "Dask"),
+    (LBP_BATCH, "48 of 128²", "command"),
+    (LBP_BATCH, "4800 of 128²", "command"),
+    (SEGMENTATION, "2048²", "command"),
+    (PREDICTION, "960 of 128²", "command"),
+]
+#: Each job with a function that makes its inputs, a usual argument of that, and one for ten times the work.
+TENFOLD = [
+    *((job, bricks, 1024, 3238) for job in (NOISY, GLCM_VECTOR, INSPECTION, LBP_WINDOWS, GLCM_WINDOWS)),
+    *((job, tiles, 120, 1200) for job in (DEFAULT_BATCH, EVALUATION, TRAINING, PREDICTION, LEARNING)),
+    *((job, objects, 50, 158) for job in (LBP_OBJECTS, GLCM_OBJECTS)),
+    *((job, smoothed_noise, 160, 345) for job in (GLCM_VOLUME, LBP_VOLUME)),
+    (SEGMENTATION, marked_mosaic, 1024, 3240),
 ]
