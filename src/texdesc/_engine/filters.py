@@ -69,7 +69,7 @@ def look_up(table: Array, codes: Array) -> Array:
 
 
 def map_patches(function: Callable[..., Array], *images: Array) -> Array:
-    """Assemble an image from `function` of small overlapping patches, for work with many steps or an FFT."""
+    """Assemble an image from `function` of copies of overlapping patches, for work with many steps or an FFT."""
 
     def compute(box: Box) -> tuple[Array]:
         patch = box.rounded_up(planes.WIDTH, planes.WIDTH).grown(_PATCH_HALO)

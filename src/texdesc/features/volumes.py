@@ -16,7 +16,7 @@ from .._shared.validation import check_mask, check_volume, finite_range
 from ..descriptors import GLCM, Descriptor
 from ..descriptors.composite import WholeImage
 from ..io.picture import Picture
-from .extractor import Extractor, make_extractor
+from .extractor import Extractor, count_in_stack, make_extractor
 from .names import name_features
 from .regions import describe_labelled
 
@@ -25,6 +25,7 @@ PLANES = ("xy", "xz", "yz")
 _VOXELS_A_SLAB = 2**19
 _LEAST_SLABS = 16  # So that their copies are small beside a small volume too.
 _FEW_VOXELS = 2**15
+_CACHE_LINE = 64
 _NANOSECONDS_A_VOXEL = 5
 
 
@@ -62,7 +63,9 @@ class InMemory(NamedTuple):
     def thickness(self, axis: int, stretch: Stretch) -> int:
         shape = stretched_shape(self.shape, stretch)
         n_voxels = min(max(self.values.size // _LEAST_SLABS, _FEW_VOXELS), _VOXELS_A_SLAB)
-        return max(n_voxels * shape[axis] // math.prod(shape), 1)
+        # Across x, a thin slab would use only a sliver of each line of the cache that it reads.
+        least = min(_CACHE_LINE // self.values.itemsize, shape[2] // _LEAST_SLABS) if axis == 2 else 1
+        return max(n_voxels * shape[axis] // math.prod(shape), least, 1)
 
     def map(self, function: Callable[..., Any], slabs: Sequence[Slab], *args: Any) -> list[Any]:
         def work(slab: Slab) -> Any:
@@ -155,7 +158,7 @@ def _by_planes(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
     for axis, side in enumerate(runner.shape):
         within_plane = (*stretch[:axis], 1.0, *stretch[axis + 1 :])
         slabs = _slabs(runner, axis, within_plane, min(math.ceil(border / stretch[axis]), (side - 1) // 2))
-        planes.append(runner.call(_weighted_mean, runner.map(_add_up_slices, slabs, descriptor)))
+        planes.append(runner.call(_weighted_mean, runner.map(_add_up_slab, slabs, descriptor)))
     return runner.call(functools.partial(Extractor.join, descriptor=descriptor), planes)
 
 
@@ -164,16 +167,40 @@ def _as_slices(values: Array, axis: int) -> Array:
     return (values, values.transpose(1, 0, 2)[:, ::-1], values.transpose(2, 1, 0))[axis]
 
 
-def _add_up_slices(slab: Slab, values: Array, mask: Array | None, descriptor: Descriptor) -> tuple[Any, int]:
+def _in_slice_order(values: Array, axis: int) -> Array:
+    """The same slab, with each of its slices in one piece of memory."""
+    if axis < 2:
+        return values
+    turned = np.empty(values.shape, values.dtype, order="F")
+    step = max(_FEW_VOXELS // values[:, 0].size, 1)
+    for start in range(0, values.shape[1], step):
+        # Gathered first, a few rows are turned within the cache.
+        turned[:, start : start + step] = values[:, start : start + step].copy()
+    return turned
+
+
+def _add_up_slab(slab: Slab, values: Array, mask: Array | None, descriptor: Descriptor) -> tuple[Any, int]:
     """The sum of the slices' features, each times its weight, and the sum of the weights."""
-    values, mask = slab.read(values, mask)
-    # Gathered first, a slab is turned within the cache.
-    slices = np.ascontiguousarray(_as_slices(np.ascontiguousarray(values), slab.axis))
+    values, mask = _in_slice_order(values, slab.axis), None if mask is None else _in_slice_order(mask, slab.axis)
+    n_slices = values.shape[slab.axis]
+    step = count_in_stack((math.prod(stretched_shape(values.shape, slab.stretch)) // n_slices,))
+    shares = []
+    for start in range(0, n_slices, step):
+        threads.check_for_stop()
+        part = slab._replace(start=start, stop=min(start + step, n_slices))
+        stack = part.read(values[part.source], None if mask is None else mask[part.source])
+        shares.append(_add_up_slices(*stack, slab.axis, descriptor))
+    sums, weights = zip(*shares, strict=True)
+    return sum(sums), sum(weights)
+
+
+def _add_up_slices(values: Array, mask: Array | None, axis: int, descriptor: Descriptor) -> tuple[Any, int]:
+    slices = np.ascontiguousarray(_as_slices(values, axis))
     if mask is None:
         return Extractor(descriptor).of_stack(slices).sum(axis=0), len(slices)
     # One below another, the slices are the regions of a single image.
     numbers = np.arange(1, len(slices) + 1, dtype=np.min_scalar_type(len(slices)))
-    labels = _as_slices(mask, slab.axis) * numbers[:, None, None]
+    labels = _as_slices(mask, axis) * numbers[:, None, None]
     if not (weights := np.count_nonzero(labels, axis=(1, 2))).any():
         return 0, 0
     image, label_map = (each.reshape(-1, slices.shape[-1]) for each in (slices, labels))

@@ -47,7 +47,9 @@ def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
 
 def remove_white_noise(image: Array, noise_power: float) -> Array:
     def denoise(patch: Array) -> Array:
-        mean = patch.mean()
-        return keep_above(patch - mean, noise_power) + mean
+        patch -= (mean := patch.mean())
+        denoised = keep_above(patch, noise_power)
+        denoised += mean
+        return denoised
 
     return map_patches(denoise, image)
