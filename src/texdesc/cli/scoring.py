@@ -19,7 +19,10 @@ _FORMATS = {"descriptor": "", "degradation": "", "level": "g", "k": "d", "accura
 @options.params
 @options.seed
 def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
-    """Classify brick, grass and gravel under heavy noise, by four descriptors and by the trained classifier."""
+    """Classify brick, grass and gravel under heavy noise.
+
+    Four descriptors take part, and the trained classifier.
+    """
     import numpy as np
 
     from .. import TextureClassifier, datasets, evaluation, noise

@@ -39,4 +39,5 @@ def write_table_of(
     if not table:
         raise ValueError("There are no images to describe.")
     write_columns(output := spare_name(output) if count_bad_files() else output, table)
-    tell(f"Wrote {len(table['path'])} rows of {chosen.name} features to {output}.")
+    n_rows = len(table["path"])
+    tell(f"Wrote {n_rows} {'row' if n_rows == 1 else 'rows'} of {chosen.name} features to {output}.")
