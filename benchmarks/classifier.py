@@ -49,7 +49,7 @@ def fit(dataset, train):
 
 
 def degraded_scores(dataset):
-    """For each condition, the classifier's accuracy, the nearest neighbour's, and the calibration error."""
+    """For each condition, the classifier's accuracy, the nearest neighbour's, the calibration error and the unknown."""
     model, rng = fit(dataset, dataset.train), np.random.default_rng(1)
     known = texdesc.describe_many([dataset.images[i] for i in dataset.train], workers=1)
     scores = {}
@@ -63,6 +63,7 @@ def degraded_scores(dataset):
             100 * is_right.mean(),
             100 * np.mean(nearest == dataset.labels[test]),
             calibration_error(report["confidence"], is_right),
+            100 * np.mean(~report["is_known"]),
         ]
     return scores
 
@@ -77,6 +78,7 @@ def classifier_degraded():
             taught[row] = [means[key][i] for key in TAUGHT]
             untaught[row] = [*(means[key][i] for key in UNTAUGHT), of_damage[:, i].mean(), of_damage[:, i].min()]
         taught[f"{name}, calibration error"] = [means[key][2] for key in TAUGHT]
+        taught[f"{name}, called unknown"] = [means[key][3] for key in TAUGHT]
     yield "classifier_taught", score_table(TAUGHT, taught)
     yield "classifier_untaught", score_table([*UNTAUGHT, "damage, mean", "damage, worst"], untaught)
 

@@ -2,9 +2,10 @@
 
 python -m benchmarks.limits [WORD...]
 
-With words, only the limits whose names hold one are tried. It needs Linux, and takes about a quarter of an hour.
+With words, only the limits whose names hold one are tried. It needs Linux, and takes about seven minutes.
 """
 
+import functools
 import multiprocessing
 import os
 import resource
@@ -53,11 +54,11 @@ def parameter(descriptor, name, at, past, **others):
 
 
 def on_image(call, at, past, side=1024):
-    return Limit(at, past, lambda value: (lambda image: lambda: call(image, value))(grass(side)))
+    return Limit(at, past, lambda value: functools.partial(call, grass(side), value))
 
 
 def by_side(call, at, past):
-    return Limit(at, past, lambda side: (lambda image: lambda: call(image))(grass(side)))
+    return Limit(at, past, lambda side: functools.partial(call, grass(side)))
 
 
 def image_file(side):
@@ -72,7 +73,7 @@ def stack_file(depth):
 
 def with_channels(call):
     def prepare(count):
-        images = [np.dstack([np.roll(tile, k) for k in range(count)]) for tile in tiles(6, 512)[0]]
+        images = [np.dstack([np.roll(tile, k) for k in range(count)]) for tile in tiles(6, 448)[0]]
         return lambda: call(images)
 
     return Limit(16, 17, prepare)

@@ -27,4 +27,4 @@ html_theme = "pydata_sphinx_theme"
 html_title = "texdesc"
 html_theme_options = {"header_links_before_dropdown": 6, "secondary_sidebar_items": ["page-toc"]}
 html_static_path = ["_static"]
-html_css_files = ["tables.css"]
+html_css_files = ["layout.css"]

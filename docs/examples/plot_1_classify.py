@@ -17,9 +17,9 @@ model = TextureClassifier().fit(tiles, np.repeat(["brick", "grass", "gravel"], 4
 
 unseen = np.s_[300:428, 200:328]
 queries = {
-    "brick, 85% salt and pepper": noise.salt_and_pepper(brick[unseen], 0.85, rng=0),
+    "gravel, 85% salt and pepper": noise.salt_and_pepper(gravel[unseen], 0.85, rng=0),
     "grass, noise of σ = 40": noise.gaussian_noise(grass[unseen], 40, rng=0),
-    "gravel, blur of σ = 2": noise.gaussian_blur(gravel[unseen], 2),
+    "brick, blur of σ = 2": noise.gaussian_blur(brick[unseen], 2),
     "grass, in a frame": np.pad(grass[unseen], 8),
     "handwriting": data.text()[:128, :128],
 }

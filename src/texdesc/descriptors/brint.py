@@ -109,7 +109,7 @@ class BRINT(Descriptor):
 
 
 def brint(image: ArrayLike, radius: float = 1, *, arc: int | None = None, workers: int | None = None) -> CompletedCodes:
-    """Compute one scale of BRINT [1]_, which averages the samples along eight arcs before it compares them.
+    """Compute one scale of BRINT, which averages the samples along eight arcs before it compares them.
 
     Parameters
     ----------
@@ -118,7 +118,7 @@ def brint(image: ArrayLike, radius: float = 1, *, arc: int | None = None, worker
     radius, workers : optional
         As in `lbp`.
     arc : int, optional
-        The samples in each arc, the paper's `q`, up to 32. By default 1 up to a radius of 1, and 3 beyond.
+        The samples in each arc, the paper's `q` [1]_, up to 32. By default 1 up to a radius of 1, and 3 beyond.
 
     Returns
     -------

@@ -129,7 +129,9 @@ class CLBPMaps(CLBP):
 def clbp(
     image: ArrayLike, n_points: int = 8, radius: float = 1, *, mapping: str = "riu2", workers: int | None = None
 ) -> CompletedCodes:
-    """Compute the completed local binary pattern [1]_ of each pixel.
+    """Compute the completed local binary pattern of each pixel.
+
+    It adds the magnitudes of the differences, and the centre itself, to LBP's signs [1]_.
 
     Parameters
     ----------

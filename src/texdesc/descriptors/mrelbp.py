@@ -100,14 +100,14 @@ class MRELBP(Descriptor):
 
 
 def mrelbp(image: ArrayLike, radius: int = 2, *, workers: int | None = None) -> ExtendedCodes:
-    """Compute one scale of MRELBP [1]_, which samples median-filtered copies of the image.
+    """Compute one scale of MRELBP, which samples median-filtered copies of the image.
 
     Parameters
     ----------
     image : (M, N) array_like
         A grey image of any integer, float or boolean dtype.
     radius : int, optional
-        Even, from 2 to 20. The eight samples come from the medians of windows of side ``radius + 1``.
+        Even, from 2 to 20. The eight samples come from the medians of windows of side ``radius + 1`` [1]_.
     workers : int, optional
         The most threads to use. By default, one for each core if the image is large enough to gain.
 
