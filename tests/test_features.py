@@ -4,6 +4,7 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy.ndimage import distance_transform_edt, gaussian_filter, label, maximum_filter
 from skimage import data
 
@@ -216,3 +217,9 @@ def test_the_limit_on_a_grid_counts_features_and_all_channels():
     assert describe(np.tile(IMAGE, (2, 2))[:100, :100], "glcm", levels=256, cell_size=2).shape == (50, 50, 25)
     with pytest.raises(ValueError, match="1000×1000 vectors of 768 features"):
         describe(np.zeros((1000, 1000, 3), np.uint8), "lbp", cell_size=1, channel_axis=-1)
+
+
+def test_a_function_that_takes_the_mask_sees_all_of_a_colour_picture():
+    rgb = data.astronaut()[:70, :90]
+    grey = describe(Image.fromarray(rgb), np.ravel)
+    assert_array_equal(describe(Image.fromarray(rgb), lambda image, mask: image.ravel(), mask=DISC), grey)

@@ -1,6 +1,6 @@
 """The one plan for describing an image: survey its blocks, pool their fields, and turn the sums into features.
 
-The threads and Dask differ only in who runs `survey_block` and `pool_block`.
+The threads and Dask differ only in who runs the passes over the blocks.
 """
 
 import itertools

@@ -99,13 +99,12 @@ class Extractor:
         return bool(self._repairers) and is_made_grey and picture.pixels.shape[2:] > (1,)
 
     def _in_grey(self, picture: Picture) -> Array:
-        """The grey form of a picture in colour, or of a decoded one. Its colours outside its mask have no effect."""
+        """The grey form of a picture in colour, or of a decoded one. No colour outside its mask reaches into that."""
         if picture.mask is None or picture.pixels.shape[-1] == 1:
-            pixels = picture.pixels if picture.is_decoded else as_rgb(without_alpha(picture.pixels))
-            return Picture(pixels, is_rgb=picture.is_rgb or not picture.is_decoded).in_grey(self._repair_colour)
-        region = picture._replace(pixels=mirrored_crop(picture.pixels, picture.mask)[0], mask=None)
-        grey = np.zeros(picture.mask.shape, picture.pixels.dtype)
-        grey[bounding_box(picture.mask).slices] = self._in_grey(region)
+            return _as_decoded(picture).in_grey(self._repair_colour)
+        grey, box = _as_decoded(picture).in_grey(), bounding_box(picture.mask).slices
+        region, inside = mirrored_crop(picture.pixels, picture.mask)
+        np.copyto(grey[box], self._in_grey(picture._replace(pixels=region, mask=None)), where=inside)
         return grey
 
     def _repair_colour(self, rgb: Array) -> Array:
@@ -174,6 +173,11 @@ class Extractor:
             n_channels = 3 if sees_colour else n_features // len(self.descriptor.feature_names())
         channels = [f"_c{channel}" for channel in range(n_channels)]
         return name_features(self.descriptor, lambda member: [""] if member.sees_colour else channels, n_features)
+
+
+def _as_decoded(picture: Picture) -> Picture:
+    """An array's channels as a file's would be: RGB, without alpha."""
+    return picture if picture.is_decoded else Picture(as_rgb(without_alpha(picture.pixels)), is_rgb=True)
 
 
 def _pooled(descriptor: Descriptor, images: Array, masks: Masks, cell_size: CellSize | None) -> Array:
