@@ -99,8 +99,7 @@ class Plan:
     def describe(self, source: Source, cell_size: CellSize | None) -> Array:
         """The features of whole images, with axes (image, row of cells, column of cells, feature)."""
         cells, blocks = Box(0, 0, *shape_of_grid(source.shape, cell_size)), self.surveyed_blocks(source)
-        n_sums = self.layout_given(source.known).size
-        if cell_size is None or cells.height * cells.width * n_sums <= _SUMS_AT_ONCE:
+        if cell_size is None or cells.height * cells.width * self.layout_given(source.known).size <= _SUMS_AT_ONCE:
             return self.method.features(self.pool(blocks, cell_size, cells), source.known)
         return self.describe_cells(source, cell_size, cells)
 

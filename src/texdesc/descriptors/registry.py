@@ -32,7 +32,7 @@ def register(kind: Kind) -> Kind:
     return kind
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=64, typed=True)
 def remembered(make: Callable[..., Result], /, *args: Any, **params: Any) -> Result:
     """What `make` gave for these arguments, unless a name has had a new meaning since."""
     return make(*args, **params)

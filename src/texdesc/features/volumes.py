@@ -168,7 +168,7 @@ def _as_slices(values: Array, axis: int) -> Array:
 
 
 def _in_slice_order(values: Array, axis: int) -> Array:
-    """The same slab, with each of its slices in one piece of memory."""
+    """The same slab, laid out so that the neighbours within a slice lie side by side in memory."""
     if axis < 2:
         return values
     turned = np.empty(values.shape, values.dtype, order="F")

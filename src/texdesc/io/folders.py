@@ -20,6 +20,7 @@ _FOREIGN_SUFFIXES = frozenset(
     ".czi .nd2 .lif .lsm .oib .oir .vsi .ims .dm3 .dm4 .stk .svs .ndpi .scn .psd .xcf .exr .pfm .pam .tga .pcx .sgi "
     ".dds .dib .qoi .xbm .xpm".split()
 )
+_LISTED_SUFFIXES = SUFFIXES | _FOREIGN_SUFFIXES
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
 
 #: The folders of a ready-made split, and the side that each is.
@@ -50,7 +51,7 @@ def find_images(folder: PathLike) -> list[Path]:
             if entry.is_dir():
                 if (target := os.path.realpath(entry)) not in ancestors:
                     found += walk(entry, ancestors | {target})
-            elif entry.suffix.lower() in SUFFIXES | _FOREIGN_SUFFIXES or entry.name.lower().endswith(".nii.gz"):
+            elif entry.suffix.lower() in _LISTED_SUFFIXES or entry.name.lower().endswith(".nii.gz"):
                 found.append(entry)
             elif not entry.exists():
                 raise ValueError(f"{entry} is a link that leads nowhere. If it was a folder, its images are missing.")
