@@ -19,7 +19,8 @@ def histograms(n, n_bins, seed=0):
 )
 def test_chi2_matches_naive(n, m, n_bins, dtype):
     X, Y = (histograms(n, n_bins) * 200).astype(dtype), (histograms(m, n_bins, 1) * 200).astype(dtype)
-    assert_allclose(chi2_distance(X, np.asfortranarray(Y)), naive.chi2(X, Y), rtol=1e-12)
+    rtol = 1e-13 if min(n, m) < 16 else 1e-12  # The kernel for many rows subtracts, which costs a digit.
+    assert_allclose(chi2_distance(X, np.asfortranarray(Y)), naive.chi2(X, Y), rtol=rtol)
 
 
 def test_chi2_is_exactly_symmetric_and_zero_on_the_diagonal():
