@@ -3,6 +3,7 @@ import contextlib
 import gc
 import itertools
 import pickle
+import signal
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -77,7 +78,10 @@ def test_a_stream_is_read_only_a_few_images_ahead():
     assert 1 < max(counts) < 30
 
 
-def test_ctrl_c_stops_an_endless_stream():
+def test_ctrl_c_stops_an_endless_stream(request):
+    # A shell's background job ignores the signal, and this test would then never end.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     taken = itertools.count()
 
     def frames():

@@ -60,7 +60,7 @@ def test_cells_start_at_the_top_left_and_drop_the_remainder():
         (lambda: histogram([[0]], 2**40), "n_bins must be"),
         (lambda: describe(IMAGE, "lpb"), "descriptor must be one of .*'rambp', 'lbp'"),
         (lambda: describe(IMAGE, "rambp", P=8), "no parameter 'P'. It takes window, max_window"),
-        (lambda: describe(np.zeros((30, 30, 3)), "lbp"), "rgb2gray.*channel_axis"),
+        (lambda: describe(np.zeros((3, 30, 30)), "lbp"), "not RGB.*channel_axis.*describe_volume"),
         (lambda: describe(IMAGE, "lbp", channel_axis=-1), "must be 3-D"),
         (lambda: describe(IMAGE[:18], "brint"), "at least 19×19"),
         (lambda: describe(IMAGE, "lbp", mask=DISC.T), "mask has shape"),
@@ -176,7 +176,7 @@ def test_no_regions_and_a_boolean_region():
 @every_descriptor
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_channels_are_described_apart_and_joined(name, axis):
-    if name.sees_colour:
+    if name.sees_color:
         pytest.skip("it takes the channels together")
     channels = [IMAGE, IMAGE[::-1], 255 - IMAGE]
     expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels])

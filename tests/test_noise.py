@@ -46,7 +46,7 @@ def test_random_impulses_are_uniform_over_the_whole_range():
         (GREY, (0, 255)),
         ([[0.2, 0.4]], (0, 1)),
         ([[-1.0, 0.4]], (-1, 0.4)),
-        (np.array([[9, 4095]], np.uint16), (9, 4095)),
+        (np.array([[9, 4095]], np.uint16), (0, 4095)),
     ],
 )
 def test_default_range(image, ends):

@@ -3,12 +3,15 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from skimage import data
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import texdesc
 from texdesc import describe_many, knn_classify
 from texdesc.datasets import load_demo, load_folder
 from texdesc.descriptors import LBP, VZPatch, as_descriptor
@@ -107,3 +110,59 @@ def test_learning_functions_and_channels_have_telling_names():
     ]
     assert_array_equal(clone(transformer).fit(colour, LABELS).transform(colour), table)
     assert not given.learnt
+
+
+def half_hidden():
+    """Tiles whose class shows only inside their masks. Outside lies the other class, and more of it."""
+    mask = np.zeros((64, 64), bool)
+    mask[:, :24] = True
+    tiles = [[load()[:64, x : x + 64] for x in range(0, 384, 64)] for load in (data.brick, data.grass)]
+    images = [np.where(mask, own, other) for k in (0, 1) for own, other in zip(tiles[k], tiles[1 - k], strict=True)]
+    return images, [0] * 6 + [1] * 6, [mask] * 12
+
+
+MODELS = [
+    texdesc.TextureClassifier("clbp", augment=False),
+    make_pipeline(TextureFeatures("clbp"), Chi2Classifier()),
+]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_masks_reach_fit_and_score(model):
+    images, labels, masks = half_hidden()
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert cross_val_score(model, images, labels, cv=2, params={"masks": masks}).min() == 1
+        assert clone(model).fit(images, labels, masks=masks).score(images, labels) < 0.6
+    assert cross_val_score(model, list(zip(images, masks, strict=True)), labels, cv=2, scoring="accuracy").min() == 1
+
+
+def test_the_transformer_takes_masks():
+    images, labels, masks = half_hidden()
+    expected = texdesc.describe_many(images, "lbp", masks=masks)
+    assert_array_equal(TextureFeatures("lbp").fit_transform(images, labels, masks=masks), expected)
+    assert_array_equal(TextureFeatures("lbp").transform(images, masks=masks), expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [(MODELS[0], "predict_proba"), (TextureFeatures("dlbp"), "transform"), (texdesc.DefectDetector(), "score_images")],
+)
+def test_every_model_is_cloned_pickled_and_called_by_keyword(model, method):
+    images, labels, _ = half_hidden()
+    labels = labels if method != "score_images" else None
+    fitted = clone(model).fit(X=images, y=labels)
+    twin = pickle.loads(pickle.dumps(clone(fitted).fit(images, labels)))
+    assert_array_equal(getattr(fitted, method)(X=images), getattr(twin, method)(images))
+
+
+def test_evaluate_scores_a_classifier_of_images():
+    demo, model = texdesc.datasets.load_demo(), texdesc.TextureClassifier("lbp", augment=False)
+    train, test = ([demo.images[i] for i in side] for side in (demo.train, demo.test))
+    fitted = clone(model).fit(train, demo.labels[demo.train])
+    clean, blurred = texdesc.evaluate(demo, degradations={"gaussian_blur": [0, 1]}, classifier=model)
+    assert clean["accuracy"] == pytest.approx(100 * fitted.score(test, demo.labels[demo.test]))
+    queries = [texdesc.noise.gaussian_blur(image, 1) for image in test]
+    assert blurred["accuracy"] == pytest.approx(100 * fitted.score(queries, demo.labels[demo.test]))
+    rows = texdesc.evaluate(demo, ["lbp", "color"], classifier=model)
+    assert [row["descriptor"] for row in rows] == ["lbp", "color"]
+    assert rows[0]["accuracy"] == clean["accuracy"] != rows[1]["accuracy"]

@@ -19,7 +19,7 @@ import texdesc
 from benchmarks import volumes as synthetic
 from texdesc import describe, describe_volume, feature_names, read_volume, regions_table
 from texdesc.cli import main
-from texdesc.features import extractor
+from texdesc.features import stacks
 from texdesc.io.overlays import write_labels
 from texdesc.io.writing import write_columns
 
@@ -216,5 +216,5 @@ def test_a_long_table_is_written_whole(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"mask": BALL}, {"mask": BALL, "spacing": (2, 1, 1.5)}])
 def test_the_slices_in_a_stack_do_not_matter(options, monkeypatch):
     expected = describe_volume(VOLUME, "clbp", **options)
-    monkeypatch.setattr(extractor, "_MOST_IN_A_STACK", 2)
+    monkeypatch.setattr(stacks, "_MOST_IN_A_STACK", 2)
     assert_allclose(describe_volume(np.asfortranarray(VOLUME), "clbp", **options), expected, rtol=1e-12)

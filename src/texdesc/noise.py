@@ -1,8 +1,7 @@
 """Degrading images, to test descriptors.
 
 Each function returns a new image of the input's dtype. `value_range` is the range of grey levels that the
-noise may take. It defaults to (0, 255) for uint8, to (0, 1) for floats that lie within that range, and
-otherwise to the image's own least and greatest value, so that 12-bit data gets 12-bit noise.
+noise may take. By default it is from black to white, so that 12-bit data gets 12-bit noise.
 """
 
 import io
@@ -15,7 +14,8 @@ from numpy.typing import ArrayLike
 
 from ._engine.pixels import round_to
 from ._shared.types import Array
-from ._shared.validation import check_channels, check_integer, check_number, check_numbers, finite_range
+from ._shared.validation import check_channels, check_flag, check_integer, check_number, check_numbers, finite_range
+from .io.depth import Depth
 
 __all__ = [
     "default_value_range",
@@ -139,8 +139,11 @@ def gaussian_noise(
     noisy = _generator(rng).standard_normal(array.shape)
     noisy *= check_number(sigma, "sigma", 0)
     noisy += array
-    if not clip:
+    if not check_flag(clip, "clip"):
         return noisy.astype(array.dtype, copy=False) if array.dtype.kind == "f" else noisy
+    if value_range is None and array.dtype != np.uint8:  # A few pixels may lie beyond black or white, and stay there.
+        np.clip(noisy, np.minimum(array, low), np.maximum(array, high), out=noisy)
+        low, high = min(low, array.min().item()), max(high, array.max().item())
     return round_to(noisy, array.dtype, low, high)
 
 
@@ -329,19 +332,17 @@ def default_value_range(image: ArrayLike) -> Range:
     Returns
     -------
     low, high : float
-        (0, 255) for uint8, (0, 1) for booleans and for floats within that range, and otherwise the image's
-        least and greatest value.
+        Its :ref:`black and white <depth>`, such as (0, 255) for uint8. Signed data keep their own range.
 
     Examples
     --------
     >>> default_value_range(np.array([[100, 4000]], np.uint16))
-    (100, 4000)
+    (0, 4095)
     """
     array = check_numbers(image, "image")
-    if array.dtype == np.uint8:
-        return 0, 255
-    low, high = finite_range(array, "image")
-    return (0, 1) if array.dtype.kind in "fb" and low >= 0 and high <= 1 else (low.item(), high.item())
+    if array.dtype.kind == "f":
+        finite_range(array, "image")
+    return Depth.of(np.atleast_2d(array)).value_range
 
 
 def _check(image: ArrayLike, value_range: Any) -> tuple[Array, tuple[Any, Any]]:

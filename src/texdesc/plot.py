@@ -13,7 +13,7 @@ from ._shared.extras import needs_extra
 from ._shared.labels import as_labels
 from ._shared.validation import by_position, check_image
 from .descriptors.rambp.functions import adaptive_threshold, bdnd, rambp
-from .io.sources import load_all
+from .io.sources import read_picture
 
 with needs_extra("plot", "matplotlib"):
     import matplotlib.pyplot as plt
@@ -246,7 +246,9 @@ def matches(
 
 
 def _picture(source: Any) -> Any:
-    return next(load_all([source], None))[0]
+    picture = read_picture(source)
+    is_grey = picture.pixels.ndim == 2
+    return picture.pixels if is_grey else (picture.as_rgb().pixels / picture.depth.white).clip(0, 1)
 
 
 def _text(label: Any) -> str:

@@ -1,8 +1,7 @@
 """scikit-learn estimators."""
 
-import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +10,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from ._engine import threads
+from ._shared.estimators import ImageEstimator
 from ._shared.types import Array
-from ._shared.validation import by_position, check_integer, refuse_masked
-from .descriptors import Descriptor, Function, as_descriptor
-from .features.batches import describe_many
+from ._shared.validation import check_integer, refuse_masked
+from .descriptors import as_descriptor
 from .features.extractor import Extractor
-from .io.sources import load, with_masks
+from .io.batches import Batch, Item, map_images
 from .matching.comparison import elect
 from .matching.search import retrieve
 
@@ -25,11 +24,11 @@ __all__ = ["Chi2Classifier", "TextureFeatures"]
 _TIE_BREAK = 1e-9  # Of a vote.
 
 
-class TextureFeatures(TransformerMixin, BaseEstimator):
+class TextureFeatures(TransformerMixin, ImageEstimator):
     """Turn images into feature vectors, with `texdesc.describe_many`.
 
     The input is a list or a stack of images, or a list, series or one-column table of paths. A descriptor that learns
-    is fitted afresh by `fit`.
+    is fitted afresh by `fit`, which also fixes the level of white. Each method takes `masks`, with one for each image.
 
     Parameters
     ----------
@@ -72,31 +71,33 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         """Set parameters. Those of a descriptor that was given by name go into `params`."""
         nested = {key.partition("__")[2]: params.pop(key) for key in list(params) if key.startswith("descriptor__")}
         super().set_params(**params)
-        if nested and isinstance(self.descriptor, Descriptor):
+        if nested and hasattr(self.descriptor, "set_params"):
             self.descriptor = as_descriptor(self.descriptor, **nested)
         elif nested:
             self.params = (self.params or {}) | nested
         return self
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, masks: Any = None) -> Self:
         """Check the parameters, let the descriptor learn if it does, and find the number of features."""
-        images = self._learn(X, y)
-        is_plain = not any(isinstance(member, Function) for member in self.descriptor_.members)
+        items = self._learn(Batch(X, masks, self.channel_axis), y)
+        is_plain = all(member.has_fixed_length for member in self.descriptor_.members)
         if is_plain and self.cell_size is None and self.channel_axis is None:
             self._note_shape((len(self.descriptor_.feature_names()),))
         else:
-            self._note_shape(self._describe(itertools.islice(images, 1)).shape[1:])
+            self._note_shape(self._extractor.describe_batch(itertools.islice(items, 1), workers=self.workers).shape[1:])
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, **_fit_params: Any) -> Array:
+    def fit_transform(self, X: Any, y: Any = None, masks: Any = None) -> Array:
         """Describe the images, in one pass if nothing is learnt, so that `X` may be a generator."""
-        features = self._describe(self._learn(X, y))
+        items = self._learn(Batch(X, masks, self.channel_axis), y)
+        features = self._extractor.describe_batch(items, workers=self.workers)
         self._note_shape(features.shape[1:])
         return features.reshape(len(features), self.n_features_out_)
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any, masks: Any = None) -> Array:
         """Describe the images."""
-        features = self._describe(X)
+        extractor = getattr(self, "_extractor", None) or self._new_extractor()
+        features = extractor.describe_batch(Batch(X, masks, self.channel_axis), workers=self.workers)
         if len(features) and features.shape[1:] != getattr(self, "_shape", features.shape[1:]):
             raise ValueError(
                 f"X gives features of shape {features.shape[1:]}, but the fitted images gave {self._shape}. "
@@ -108,39 +109,36 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         """Name the features, as `texdesc.feature_names` does. The channel and the cell follow, if there are several."""
         check_is_fitted(self, "n_features_out_")
         *cells, length = self._shape
-        names = Extractor(self.descriptor_, None, self.channel_axis).feature_names(length, self._n_channels)
+        names = self._extractor.feature_names(length, self._n_channels)
         if cells:
             names = [f"{name}_row{row}_column{column}" for row, column in np.ndindex(*cells) for name in names]
         return np.array(names, object)
 
-    def _learn(self, X: Any, y: Any) -> Any:
-        """Set `descriptor_`, and return the images in a form that can still be read."""
-        self.descriptor_, images = as_descriptor(self.descriptor, **self.params or {}), by_position(X)
-        extractor, self._n_channels = Extractor(self.descriptor_, None, self.channel_axis), None
-        if self.descriptor_.learns:
-            images = list(map(copy.copy, images)) if isinstance(images, Iterator) else images  # It may refill a buffer.
+    def _new_extractor(self) -> Extractor:
+        cell_size: Any = self.cell_size
+        return Extractor(as_descriptor(self.descriptor, **self.params or {}), cell_size, self.channel_axis)
+
+    def _learn(self, items: Iterable[Item], y: Any) -> Iterable[Item]:
+        """Set `descriptor_`, and return the items in a form that can still be read."""
+        extractor, self._n_channels = self._new_extractor(), None
+        if extractor.descriptor.learns or extractor.needs_white:
             with threads.limit(self.workers):
-                self.descriptor_ = extractor.fitted(images, y).descriptor
+                extractor = extractor.with_depth_of(items := list(items))
+                extractor = extractor.fitted(items, y) if extractor.descriptor.learns else extractor
+        self._extractor, self.descriptor_ = extractor, extractor.descriptor
         if self.channel_axis is not None:
-            for first, _ in itertools.islice(with_masks(images, None), 1):
-                self._n_channels = extractor.pixels_of(load(first, None, self.channel_axis)).shape[-1]
-                images = itertools.chain([first], images) if isinstance(images, Iterator) else images
-        return images
+            head = list(itertools.islice(items := iter(items), 1))
+            for first in map_images(extractor.read, head).results:
+                self._n_channels = first.with_channels().pixels.shape[-1]
+            return itertools.chain(head, items)
+        return items
 
     def _note_shape(self, shape: tuple[int, ...]) -> None:
         self._shape, self.n_features_out_ = shape, int(np.prod(shape))
 
-    def _describe(self, images: Any) -> Array:
-        descriptor = getattr(self, "descriptor_", None) or as_descriptor(self.descriptor, **self.params or {})
-        return describe_many(
-            images, descriptor, cell_size=self.cell_size, channel_axis=self.channel_axis, workers=self.workers
-        )
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False  # A descriptor that does need it says so itself.
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = tags.input_tags.string = True
         return tags
 
 

@@ -1,11 +1,11 @@
 import dask.array as da
 import numpy as np
-import pytest
 import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from skimage import data
 
 import texdesc
 from texdesc import chi2_distance, describe, describe_many, describe_regions, n_features
@@ -52,8 +52,20 @@ def test_the_descriptors_beside_it_see_grey_unless_there_is_a_channel_axis(tmp_p
     assert len(describe(RED, "lbp+color", channel_axis=-1)) == 3 * 256 + 160
 
 
-def test_evaluate_will_not_score_it_in_grey():
+def test_evaluate_scores_it_in_colour():
     dataset = texdesc.datasets.Dataset([RED, RED[1:], BLUE, BLUE[1:]], [0, 0, 1, 1])
-    with pytest.raises(ValueError, match="Pass color=True"):
-        texdesc.evaluate(dataset, "color")
-    assert texdesc.evaluate(dataset, "color", color=True)[0]["accuracy"] == 100
+    assert texdesc.evaluate(dataset, "color")[0]["accuracy"] == 100
+
+
+def test_one_value_hardly_moves_the_vector():
+    dim = np.rint(data.astronaut() * (380 / 255)).astype(np.uint16)
+    for value in (383, 65535):
+        raised = dim.copy()
+        raised[0, 0, 0] = value
+        assert chi2_distance(describe(dim, "color"), describe(raised, "color")) < 1e-4
+
+
+def test_a_dark_cell_has_the_white_of_its_image():
+    image = np.vstack([RED, RED // 30])
+    deep = image * np.uint16(16) + np.random.default_rng(0).integers(0, 2, image.shape, np.uint16)
+    assert_allclose(*(describe(each, "color", cell_size=60) for each in (deep, image)), atol=0.02)

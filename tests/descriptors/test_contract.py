@@ -1,6 +1,7 @@
 """Descriptors as objects: parameters, joining, fitting, saving, and adding one from outside."""
 
 import copy
+import functools
 import pickle
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import texdesc
 from texdesc import Gallery, describe, feature_names, load_model
 from texdesc._engine import plan
-from texdesc.descriptors import CLBP, LBP, Codes, Descriptor, Part, Values, VZPatch, register, registry
+from texdesc.descriptors import CLBP, LBP, Codes, Descriptor, Part, Values, VZPatch, as_descriptor, register, registry
 
 IMAGE = samples.GRAVEL[:70, :90]
 DISC = np.hypot(*np.ogrid[-35:35, -50:40]) < 28
@@ -150,3 +151,22 @@ def test_a_gallery_adds_searches_and_classifies(class_folder):
     with pytest.raises(texdesc.BadImagesError) as caught:
         gallery.classify(["gone.png", texdesc.read_image(dataset.images[-1])])
     assert caught.value.result.tolist() == [dataset.labels[-1]]
+
+
+@pytest.mark.parametrize("name", ["rambp", "lbp", "mbp", "ambp", "clbp", "brint", "mrelbp"])
+def test_our_own_function_means_its_descriptor(name):
+    assert as_descriptor(getattr(texdesc, name)) == as_descriptor(name)
+
+
+def test_our_own_function_keeps_its_parameters_and_a_stage_is_refused():
+    assert as_descriptor(functools.partial(texdesc.lbp, radius=2, workers=1), n_points=4) == LBP(4, 2)
+    with pytest.raises(TypeError, match="bdnd is a stage of RAMBP"):
+        describe(IMAGE, texdesc.bdnd)
+
+
+@pytest.mark.parametrize("name", samples.DESCRIPTORS)
+@pytest.mark.parametrize("value", ["false", {"a": 1}])
+def test_a_parameter_of_the_wrong_type_is_an_error(name, value):
+    for key in samples.DESCRIPTORS[name].get_params():
+        with pytest.raises((TypeError, ValueError), match=key):
+            as_descriptor(name, **{key: value})

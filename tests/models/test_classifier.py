@@ -244,6 +244,47 @@ def test_the_command_trains_and_classifies(class_folder, tmp_path):
     Image.fromarray(QUERIES[5]).save(paths[0])
     Image.fromarray(data.text()).save(paths[1])
     known, unknown = (line.split("\t") for line in run("classify", tmp_path / "m.npz", *paths).stdout.splitlines())
-    assert (known[1], float(known[2]) > 0.8, unknown[1:]) == ("'=grass", True, ["unknown", "0.000"])
+    assert (known[1], float(known[2]) > 0.8, unknown[1:]) == ("=grass", True, ["unknown", "0.000"])
     assert "takes only --masks" in run("classify", tmp_path / "m.npz", paths[0], "-k", 3).stderr
     assert "but a saved classifier" in run("search", tmp_path / "m.npz", paths[0]).stderr
+
+
+TINT = (0.9, 0.7, 0.5)
+
+
+def noisy_12_bits(image):
+    return image * np.uint16(16) + np.random.default_rng(0).integers(0, 16, image.shape, np.uint16)
+
+
+@pytest.mark.parametrize(
+    "lift",
+    [lambda x: x + np.uint16(700), lambda x: x + np.uint16(20000), lambda x: (x + 2e4) / 65535, lambda x: x - 1e3],
+)
+def test_a_pedestal_costs_no_robustness_to_noise(lift):
+    (images, labels), noisy = tiles(0, 5), [noise.gaussian_noise(each, 35, rng=0) for each in QUERIES]
+    assert TextureClassifier().fit(map(lift, images), labels).score(list(map(lift, noisy)), TRUTH) > 0.9
+
+
+def test_fit_fixes_white_and_a_doubtful_query_is_told_what_to_pass():
+    images, labels = tiles(0)
+    images, queries = ([tinted(image, TINT) for image in each] for each in (images, QUERIES))
+    in_8_bits, deep = TextureClassifier(augment=False).fit(images, labels), list(map(noisy_12_bits, queries))
+    with pytest.raises(BadImagesError, match=r"white may be 4095 or more.*Pass image / white"):
+        in_8_bits.predict(deep)
+    assert in_8_bits.score([each / 4095 for each in deep], TRUTH) == 1
+
+    in_12_bits = TextureClassifier(augment=False).fit(map(noisy_12_bits, images), labels)
+    dim = deep[0] // 3  # By itself, it would pass for 10 bits.
+    assert_allclose(in_12_bits.novelty([dim]), in_12_bits.novelty([dim / 4095]), rtol=0.02)
+
+
+def test_one_image_does_not_decide_whether_a_model_has_colour():
+    images, labels = tiles(0)
+    in_colour = [tinted(image, TINT) for image in images]
+    assert not TextureClassifier(augment=False).fit([in_colour[0], *images[1:]], labels).uses_color_
+    mostly_colour = TextureClassifier(augment=False).fit([images[0], *in_colour[1:]], labels)
+    assert mostly_colour.uses_color_
+    marked = [np.dstack([each] * 3) for each in QUERIES]
+    for each in marked:
+        each[5, 5, 0] ^= 1
+    assert_allclose(mostly_colour.novelty(marked), mostly_colour.novelty(QUERIES), rtol=0.01)

@@ -167,3 +167,9 @@ def test_a_copy_at_another_depth_counts_once():
     images = [cloth(seed) for seed in range(4)]
     with_copy = DefectDetector().fit([images[0].astype(np.float32), *images])
     assert_allclose(with_copy.score_map(cloth(99)), DefectDetector().fit(images).score_map(cloth(99)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_black_or_white_frame_of_a_colour_camera_is_defective(level):
+    detector = DefectDetector().fit((cloth(seed)[..., None] * [0.9, 0.7, 0.5]).astype(np.uint8) for seed in range(8))
+    assert detector.is_defective([np.full((128, 128, 3), level, np.uint8)]).tolist() == [True]

@@ -84,7 +84,7 @@ def test_small_and_flat_images_get_as_many_regions_as_were_asked_for(image):
         (lambda: segment(MOSAIC, 2, markers=TRUTH), "markers has 3 labels"),
         (lambda: segment(MOSAIC, markers=0 * TRUTH), "markers must hold from 1 to 64"),
         (lambda: segment(MOSAIC, markers=TRUTH[1:]), "markers has shape"),
-        (lambda: segment(np.dstack([MOSAIC] * 3), 2), "channel_axis"),
+        (lambda: segment(np.array([MOSAIC] * 3), 2), "channels last"),
         (lambda: segment(np.broadcast_to(np.uint8(0), (12_000, 12_000)), 2), "the limit is"),
     ],
 )

@@ -69,6 +69,12 @@ def mirror_outside(image: Array, mask: Array) -> Array:
     return cut_region(image, mask, Box(0, 0, *mask.shape), None)[0][0]
 
 
+def mirrored_crop(image: Array, mask: Array) -> tuple[Array, Array]:
+    """The bounding box of a region, mirrored outside it, and its mask."""
+    box = bounding_box(mask).slices
+    return mirror_outside(image[box], mask[box]), mask[box]
+
+
 def number_regions(label_map: Array) -> tuple[Array, Array]:
     """The label of each number, and an unsigned map of those numbers, in which 0 is still 0."""
     greatest = int(label_map.max())

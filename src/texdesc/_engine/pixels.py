@@ -19,8 +19,6 @@ _TIES = {4: 2 * float(np.finfo(np.float32).eps), 8: 4 * float(np.finfo(np.float6
 _FROM_FLOAT = ((255.0, np.uint8), (1.0, np.uint8), (1.0, np.uint16), (65535.0, np.uint16))
 _FROM_UINT16 = ((1.0, np.uint8), (1 / 257, np.uint8))
 
-USUAL_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
-
 
 class Pixels(NamedTuple):
     """A C-contiguous image of uint8, uint16, float32 or float64."""
@@ -119,9 +117,3 @@ def round_to(values: Array, dtype: np.dtype, low: float, high: float) -> Array:
         # The greatest 64-bit integers round up as floats, and would then overflow.
         high = float(high) if float(high) <= high else math.nextafter(float(high), 0)
     return np.clip(values, low, high, out=values).astype(dtype, copy=False)
-
-
-def usual_white(peak: float, dtype: np.dtype) -> float:
-    """The white of the least usual depth that holds this value: 1 for floats, or 8 to 16 bits. Beyond that, itself."""
-    whites = (1, *USUAL_WHITES) if dtype.kind == "f" else USUAL_WHITES
-    return next((white for white in whites if peak <= white), peak)

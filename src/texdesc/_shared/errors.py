@@ -1,6 +1,7 @@
 """Errors of our own."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,3 +51,21 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error)
+
+
+def blamed(error: Exception, name: str) -> Exception:
+    """An error about bad input, with the name of the image at fault in front."""
+    if not isinstance(error, TypeError | ValueError) or str(error).startswith(name):
+        return error
+    named = (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}: {error}")
+    named.__cause__ = error
+    return named
+
+
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        named = blamed(error, name)
+        raise named from named.__cause__

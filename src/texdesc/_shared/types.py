@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 PathLike: TypeAlias = str | os.PathLike[str]
+#: An array, a path or a Pillow image.
+ImageLike: TypeAlias = Any

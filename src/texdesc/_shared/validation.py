@@ -60,7 +60,7 @@ def check_image(image: ArrayLike, name: str = "image") -> Array:
     if array.ndim == 3:
         raise ValueError(
             f"{name} must be 2-D, but has shape {array.shape}. For a colour image, convert it with "
-            "skimage.color.rgb2gray, pick one channel, or pass channel_axis= to describe. "
+            "skimage.color.rgb2gray, pick one channel, or pass channel_axis= where it is taken. "
             "For a volume, use describe_volume."
         )
     if array.ndim != 2:
@@ -148,6 +148,12 @@ def check_window(value: Any, name: str, limit: int) -> int:
     if side % 2 == 0:
         raise ValueError(f"{name} must be odd, so that it has a centre. Use {side - 1} or {side + 1}, not {side}.")
     return side
+
+
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_choice(value: Any, name: str, known: Collection[str | None]) -> Any:

@@ -102,7 +102,7 @@ def _build(
 
 
 def _open(source: Path, descriptor: str | None, params: dict[str, Any], color: bool, **_others: Any) -> "Gallery":
-    from ..io.sources import blaming
+    from .._shared.errors import blaming
     from ..models.gallery import Gallery
 
     with blaming(str(source)):

@@ -39,9 +39,10 @@ def segment(
     """
     import numpy as np
 
+    from .._shared.errors import blaming
     from ..io import overlays
     from ..io.labels import read_labels
-    from ..io.sources import blaming, load
+    from ..io.sources import read_picture
     from ..models import segmentation
 
     for path, others in ((output, []), (overlay, [output])):
@@ -50,10 +51,8 @@ def segment(
             check_not_input(path, [image, markers, mask, *others])
     scribbles = None if markers is None else read_labels(markers)
     with blaming(str(image)):
-        picture = load(image, mask)
-        labels = segmentation.segment(
-            picture.pixels, regions, markers=scribbles, mask=picture.mask, channel_axis=-1, workers=workers
-        )
+        picture = read_picture(image, mask)
+        labels = segmentation.segment(picture, regions, markers=scribbles, workers=workers)
     overlays.write_labels(output, labels)
     if overlay is not None:
         overlays.write_label_overlay(overlay, picture, labels)

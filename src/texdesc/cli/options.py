@@ -21,6 +21,7 @@ DESCRIPTOR_NAMES = (
     "sslbp lbp_var dlbp dis vz_mr8 vz_patch fisher"
 ).split()
 _NAMES = f"{', '.join(DESCRIPTOR_NAMES)}, or several joined by +"
+_WORDS = {"none": None, "true": True, "false": False}
 
 
 def _expand(_context: click.Context, _argument: click.Parameter, patterns: tuple[str, ...]) -> list[Path]:
@@ -40,7 +41,7 @@ def literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return None if text == "none" else text
+        return _WORDS.get(text.lower(), text)
 
 
 def _parse_params(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:

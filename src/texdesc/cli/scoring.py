@@ -26,7 +26,7 @@ def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
     import numpy as np
 
     from .. import TextureClassifier, datasets, evaluation, noise
-    from ..descriptors.registry import share_parameters
+    from ..descriptors.composite import share_parameters
 
     tell("The first run compiles the kernels, which takes a few seconds.")
     densities = [0, 0.3, 0.5, 0.7, 0.8]
@@ -107,7 +107,7 @@ def evaluate(
     the Brodatz sheets.
     """
     from .. import datasets, evaluation
-    from ..descriptors.registry import share_parameters
+    from ..descriptors.composite import share_parameters
 
     if output is not None:
         check_destination(output, (".csv",))

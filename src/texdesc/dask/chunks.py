@@ -19,7 +19,8 @@ from .._engine.pixels import Contents
 from .._engine.plan import CellSize, merge
 from .._shared.types import Array
 from .._shared.validation import check_image, check_mask, refuse_masked
-from ..descriptors import Descriptor, Function
+from ..descriptors import Descriptor
+from ..descriptors.saving import name_of_function
 
 _LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
 
@@ -36,12 +37,11 @@ def merged_chunks(sizes: Sequence[int], least: int, step: int, most: int = _LARG
     return (*merged[:-1], sum(merged[-1:]) + pending)
 
 
-class View(NamedTuple):
-    """A box of a Dask array, or of one of its channels. Tasks cut their parts from the array's own chunks."""
+class Crop(NamedTuple):
+    """A box of a Dask array. Tasks cut their parts from the array's own chunks."""
 
     array: Any
     box: Box
-    channel: int | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,14 +51,8 @@ class View(NamedTuple):
     def is_one_chunk(self) -> bool:
         return all(len(self.own_chunks(axis)) == 1 for axis in (0, 1)) and max(self.shape) <= _LARGEST_CHUNK
 
-    def channels_for(self, descriptor: Descriptor) -> list["View"]:
-        """A view of each channel, if the descriptor takes them apart and there are any."""
-        if self.array.ndim == 2 or self.channel is not None or descriptor.sees_colour:
-            return []
-        return [self._replace(channel=channel) for channel in range(self.array.shape[-1])]
-
     def spans(self, axis: int, start: int, length: int) -> Iterator[tuple[int, slice]]:
-        """Each chunk that holds some of this run of the view, and which part of the chunk that is."""
+        """Each chunk that holds some of this run of the box, and which part of the chunk that is."""
         start += self.box[axis]
         edges = np.cumsum([0, *self.array.chunks[axis]]).tolist()
         for index, (first, last) in enumerate(itertools.pairwise(edges)):
@@ -72,12 +66,12 @@ class View(NamedTuple):
         """The task that gathers an area from the chunks, where the array has this name."""
         rows, columns = list(self.spans(0, area.top, area.height)), list(self.spans(1, area.left, area.width))
         keys = [[(name, i, j, *[0] * (self.array.ndim - 2)) for j, _ in columns] for i, _ in rows]
-        return _Gather([span for _, span in rows], [span for _, span in columns], self.channel), keys
+        return _Gather([span for _, span in rows], [span for _, span in columns]), keys
 
 
 class _Gather:
-    def __init__(self, rows: list[slice], columns: list[slice], channel: int | None) -> None:
-        self.rows, self.columns, self.channel = rows, columns, ... if channel is None else channel
+    def __init__(self, rows: list[slice], columns: list[slice]) -> None:
+        self.rows, self.columns = rows, columns
 
     def __call__(self, chunks: list[list[Array]]) -> Array:
         for chunk in itertools.chain(*chunks):
@@ -85,7 +79,7 @@ class _Gather:
         strips = []
         for row, rows in zip(chunks, self.rows, strict=True):
             pairs = zip(row, self.columns, strict=True)
-            strips.append(np.hstack([np.asarray(chunk)[rows, columns, self.channel] for chunk, columns in pairs]))
+            strips.append(np.hstack([np.asarray(chunk)[rows, columns] for chunk, columns in pairs]))
         return np.concatenate(strips)
 
 
@@ -125,15 +119,15 @@ class ChunkedImage:
     def __init__(
         self,
         descriptor: Descriptor,
-        image: View,
-        mask: View | None,
+        image: Crop,
+        mask: Crop | None,
         step: CellSize,
         halo: int,
         *,
         bordered: bool = False,
         largest: int = _LARGEST_CHUNK,
     ) -> None:
-        self._views = [image] if mask is None else [image, mask]
+        self._crops = [image] if mask is None else [image, mask]
         self.sizes = [merged_chunks(image.own_chunks(axis), halo, step[axis], largest) for axis in (0, 1)]
         rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
         boxes = [Box(top, left, height, width) for (top, height), (left, width) in itertools.product(rows, columns)]
@@ -148,8 +142,8 @@ class ChunkedImage:
     def surveyed(
         cls,
         descriptor: Descriptor,
-        image: View,
-        mask: View | None,
+        image: Crop,
+        mask: Crop | None,
         cell_size: CellSize | None,
         reach: int = 0,
         largest: int = _LARGEST_CHUNK,
@@ -171,11 +165,11 @@ class ChunkedImage:
 
     def _map(self, function: Callable[..., Any], *args: Any) -> list[str]:
         """The keys of `function(chunk, pixels, mask, knowledge, *args)` for each chunk."""
-        names = [self._read(view.array) for view in self._views]
+        names = [self._read(crop.array) for crop in self._crops]
         self._n_passes += 1
-        keys, label = [], Function(function).name.strip("_")
+        keys, label = [], name_of_function(function).strip("_")
         for chunk in self._chunks:
-            parts = [view.task(name, chunk.area) for view, name in zip(self._views, names, strict=True)]
+            parts = [crop.task(name, chunk.area) for crop, name in zip(self._crops, names, strict=True)]
             keys.append(self._add(label, _Task(function, chunk, args), self._knowledge, *parts))
         return keys
 

@@ -11,9 +11,10 @@ from .._engine.windows import Windows
 from .._shared.types import Array
 from ..descriptors import Descriptor
 from ..features.dense import apply_to_windows, check_windows
-from ..features.extractor import Extractor, make_extractor
-from .arrays import as_image, as_mask, count_features
-from .chunks import Chunk, ChunkedImage, Knowledge, View
+from ..features.extractor import make_extractor
+from ..features.views import join
+from .arrays import as_lazy_picture, count_features, lazy_views
+from .chunks import Chunk, ChunkedImage, Crop, Knowledge
 
 _VALUES_A_CHUNK = 2**25
 
@@ -34,7 +35,8 @@ def dense_features(
 
     Parameters
     ----------
-    array, mask : dask.array.Array or array_like
+    array, mask
+        As in `texdesc.dask.describe`.
     descriptor, window, step, channel_axis, **params : optional
         As in `texdesc.dense_features`.
 
@@ -49,16 +51,14 @@ def dense_features(
     (3750, 3750, 256)
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    extractor.descriptor.check_fitted()
-    image = as_image(array, extractor.channel_axis)
-    box, windows = Box(0, 0, *image.shape[:2]), check_windows(window, step, image.shape)
-    views = View(image, box), None if mask is None else View(as_mask(mask, image.shape[:2]), box)
-    return extractor.join([_of_member(member, *views, windows) for member in extractor.members], extractor.descriptor)
+    picture = as_lazy_picture(array, mask, extractor.channel_axis)
+    box, windows = Box(0, 0, *picture.pixels.shape[:2]), check_windows(window, step, picture.pixels.shape)
+    views, region = lazy_views(picture, extractor), None if picture.mask is None else Crop(picture.mask, box)
+    runs = [_of_member(view.member, Crop(view.pixels, box), region, windows) for view in views]
+    return join(runs, [view.divisor for view in views])
 
 
-def _of_member(descriptor: Descriptor, image: View, mask: View | None, windows: Windows) -> Any:
-    if channels := image.channels_for(descriptor):
-        return Extractor.join([_of_member(descriptor, each, mask, windows) for each in channels], descriptor)
+def _of_member(descriptor: Descriptor, image: Crop, mask: Crop | None, windows: Windows) -> Any:
     n_features, step = count_features(descriptor, image.array, (windows.side, windows.side)), windows.step
     reach, largest = windows.side // 2 + step, step * math.isqrt(_VALUES_A_CHUNK // n_features)
     if not descriptor.pools:

@@ -9,9 +9,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from .._shared.errors import blaming
 from .._shared.types import Array, PathLike
 from ..io.decoding import main_page, open_tiff
-from ..io.sources import blaming
 
 
 def from_file(path: PathLike, chunks: int | tuple[int, int] = 2048) -> Any:

@@ -5,27 +5,25 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import dask
 import numpy as np
 
 from .._engine.blocks import assemble
 from .._engine.boxes import Box
-from .._engine.masks import box_of_lines
 from .._engine.plan import CellSize, shape_of_grid
 from .._shared.types import Array
-from .._shared.validation import check_mask
 from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor
 from ..descriptors.brint import brint
 from ..descriptors.clbp import CLBPMaps, clbp
-from ..descriptors.composite import WholeImage
 from ..descriptors.lbp import LBPMap, lbp
 from ..descriptors.mbp import ambp, mbp
 from ..descriptors.mrelbp import mrelbp
 from ..descriptors.rambp.descriptor import Classification
 from ..descriptors.rambp.functions import bdnd, rambp
-from ..features.extractor import Extractor, make_extractor
-from .arrays import as_image, as_mask, count_features
-from .chunks import Chunk, ChunkedImage, Knowledge, View, merged_chunks
+from ..features.extractor import make_extractor
+from ..features.stacks import describe_stack
+from ..features.views import join
+from .arrays import as_image, as_lazy_picture, count_features, find_bounding_box, lazy_views
+from .chunks import Chunk, ChunkedImage, Crop, Knowledge, merged_chunks
 
 _CODERS: dict[Any, Any] = {
     rambp: RAMBP,
@@ -80,7 +78,7 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
         return image.rechunk(chunks).map_overlap(
             compute, depth=depth, boundary="none", meta=sample[:0, :0], dtype=sample.dtype
         )
-    chunked = ChunkedImage.surveyed(coder, View(image, Box(0, 0, *image.shape)), None, None)
+    chunked = ChunkedImage.surveyed(coder, Crop(image, Box(0, 0, *image.shape)), None, None)
     return type(sample)(*chunked.mosaics(_code_maps, [part.dtype for part in sample], lambda _axis, length: length))
 
 
@@ -105,8 +103,9 @@ def describe(
 
     Parameters
     ----------
-    array : (M, N) dask.array.Array or array_like
-        A grey image, or a 3-D one with `channel_axis`. A memory map is not loaded.
+    array : dask.array.Array, array_like, path or PIL.Image.Image
+        As in `texdesc.describe`. A memory map is not loaded, but a path is: open a huge file with `from_file`. Colour
+        of more than 8 bits is sampled at once, to find its depth.
     descriptor : str, Descriptor or callable, optional
         As in `texdesc.describe`. Each of its surveys reads the image once more. A plain function cannot work in
         parts, so without `cell_size` it gets the whole image.
@@ -126,30 +125,21 @@ def describe(
     array([0., 0., 0., 0., 0., 0., 0., 0., 1., 0.])
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
-    extractor.descriptor.check_fitted()
-    image = as_image(array, extractor.channel_axis)
-    shape_of_grid(image.shape, extractor.cell_size)
-    box = Box(0, 0, *image.shape[:2])
-    if mask is not None:
-        mask = as_mask(mask, image.shape[:2])
-        if extractor.cell_size is None:
-            has_row, has_column = dask.compute(mask.any(axis=1), mask.any(axis=0))
-            box = box_of_lines(check_mask(has_row, has_row.shape), has_column)
-    views = View(image, box), None if mask is None else View(mask, box)
-    grids = [_describe_member(member, *views, extractor.cell_size) for member in extractor.members]
-    grid = extractor.join(grids, extractor.descriptor)
-    return grid if extractor.cell_size else grid[0, 0]
+    picture, cell_size = as_lazy_picture(array, mask, extractor.channel_axis), extractor.cell_size
+    shape_of_grid(picture.pixels.shape, cell_size)
+    box = Box(0, 0, *picture.pixels.shape[:2]) if cell_size else find_bounding_box(picture)
+    views, region = lazy_views(picture, extractor), None if picture.mask is None else Crop(picture.mask, box)
+    runs = [_describe_member(view.member, Crop(view.pixels, box), region, cell_size) for view in views]
+    grid = join(runs, [view.divisor for view in views])
+    return grid if cell_size else grid[0, 0]
 
 
-def _describe_member(descriptor: Descriptor, image: View, mask: View | None, cell_size: CellSize | None) -> Any:
+def _describe_member(descriptor: Descriptor, image: Crop, mask: Crop | None, cell_size: CellSize | None) -> Any:
     """The features, with axes (row of cells, column of cells, feature)."""
-    if channels := image.channels_for(descriptor):
-        return Extractor.join([_describe_member(descriptor, each, mask, cell_size) for each in channels], descriptor)
-
     n_features, step = count_features(descriptor, image.array, cell_size), cell_size or image.shape
     # A lone chunk needs no passes, each of which would prepare its pixels anew.
-    is_apart = descriptor.isolates_cells if cell_size else isinstance(descriptor, WholeImage) or image.is_one_chunk
-    if cell_size is None and mask is None and not isinstance(descriptor, WholeImage):
+    is_apart = descriptor.isolates_cells if cell_size else not descriptor.has_fields or image.is_one_chunk
+    if cell_size is None and mask is None and descriptor.border:
         descriptor.plan.check_interior(image.shape)
     if is_apart:
         chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
@@ -177,5 +167,5 @@ def _describe_cells(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: 
 
 def _describe_apart(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:
     """Describe each cell, or else the whole image, by itself."""
-    features = Extractor(chunk.descriptor, cell_size).of_stack(pixels[None], None if mask is None else [mask])
+    features = describe_stack(chunk.descriptor, pixels[None], [mask], cell_size)
     return features if cell_size else features[None, None]

@@ -57,16 +57,8 @@ class _Lazy(NamedTuple):
     values: Any
     mask: Any
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.values.shape)
-
-    @property
-    def has_mask(self) -> bool:
-        return self.mask is not None
-
     def thickness(self, axis: int, stretch: Stretch) -> int:
-        shape = stretched_shape(self.shape, stretch)
+        shape = stretched_shape(self.values.shape, stretch)
         return max(_VOXELS_A_SLAB * shape[axis] // math.prod(shape), 1)
 
     def map(self, function: Callable[..., Any], slabs: Sequence[Slab], *args: Any) -> list[Any]:

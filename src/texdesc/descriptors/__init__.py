@@ -7,22 +7,31 @@ from .._engine.blocks import Block
 from .._engine.fields import Codes, Part, Values
 from .base import Descriptor
 from .brint import BRINT
+from .brint import brint as _brint
 from .clbp import CLBP
+from .clbp import clbp as _clbp
 from .color import Color
-from .composite import Function, Joined
+from .composite import Joined, as_descriptor, register
 from .dominant import DLBP, SSLBP, Dis
 from .filtered import LETRIST, LPQ
 from .fisher import Fisher
 from .glcm import GLCM
 from .lbp import LBP
+from .lbp import lbp as _lbp
 from .mbp import AMBP, MBP
+from .mbp import ambp as _ambp
+from .mbp import mbp as _mbp
 from .mrelbp import MRELBP
+from .mrelbp import mrelbp as _mrelbp
 from .rambp import RAMBP
-from .registry import as_descriptor, register
+from .rambp.functions import adaptive_threshold, bdnd, binary_pattern
+from .rambp.functions import rambp as _rambp
+from .registry import MAP_FUNCTIONS
 from .robust import Robust
 from .textons import VZMR8, VZPatch
 from .variance import LBPV, LBPVar
 from .variants import CLBC, ILBP, LTP, MDLBP, NTLBP, RLBP
+from .whole import Function
 
 for _kind in (
     *(Robust, RAMBP, LBP, MBP, AMBP, CLBP, BRINT, MRELBP, LETRIST),
@@ -30,6 +39,9 @@ for _kind in (
     *(SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher),  # These learn.
 ):
     register(_kind)
+
+MAP_FUNCTIONS += [(_rambp, RAMBP), (_lbp, LBP), (_mbp, MBP), (_ambp, AMBP), (_clbp, CLBP), (_brint, BRINT)]
+MAP_FUNCTIONS += [(_mrelbp, MRELBP), (bdnd, None), (adaptive_threshold, None), (binary_pattern, None)]
 
 __all__ = [
     "AMBP",

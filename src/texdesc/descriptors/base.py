@@ -1,13 +1,13 @@
 """What a descriptor must say about itself. The engine then gives it masks, cells, colour, batches and Dask."""
 
 import copy
+import dataclasses
 import functools
 import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from .._engine.plan import Plan, Survey
 from .._engine.windows import Windows, pool_windows
 from .._shared.labels import as_labels
 from .._shared.types import Array, PathLike
+from .._shared.validation import check_flag
+from ..io.archives import write_archive
+from ..io.batches import Batch, Item, map_images, read_item
+from ..io.picture import Picture
+from .saving import to_arrays
 
-if TYPE_CHECKING:
-    from .composite import Joined
 
-
-@dataclass
+@dataclasses.dataclass
 class Descriptor:
     """A descriptor with its parameters, and with what it has learnt, if anything.
 
@@ -50,6 +52,20 @@ class Descriptor:
     mirrors_edges : bool
         Whether it sees the mirror image beyond an edge, as `Block.padded` gives by default. Then regions of different
         sizes can share a stack.
+    has_fields : bool
+        Whether it works on blocks. If not, its `apply` gets each image in one piece.
+    has_fixed_length : bool
+        Whether its length is known without an image.
+    sees_color : bool
+        Whether it takes all the channels at once, where they are kept.
+    needs_color : bool
+        Whether it gets them even where the others get grey.
+    needs_white : bool
+        Whether its parameter `white` is left for each image, or for a model, to fill in.
+    repairs : bool
+        Whether it repairs an image. The channels of a colour image are then repaired before they are made grey.
+    spans_volumes : bool
+        Whether it describes a volume as a whole, and not by planes.
     block_shape : (int, int)
         The largest block that it takes.
     nanoseconds_a_pixel : float
@@ -64,16 +80,26 @@ class Descriptor:
     pools = True
     isolates_cells = False
     mirrors_edges = True
-    sees_colour = False
-    needs_colour = False
+    has_fields = True
+    has_fixed_length = True
+    sees_color = False
+    needs_color = False
+    repairs = False
+    spans_volumes = False
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 10.0
+
+    _join: ClassVar[Callable[..., Any]]  # `Joined`, which is built on this class, and so enters itself.
 
     # What a subclass says
 
     @property
     def halo(self) -> int:
         return 0
+
+    @property
+    def needs_white(self) -> bool:
+        return False
 
     def check(self) -> None:
         """Raise an error if a parameter is wrong."""
@@ -113,9 +139,12 @@ class Descriptor:
         """Convert an image for the blocks. By default its gain and offset may change, which keeps it narrow."""
         return as_pixels(image, whole=whole)
 
-    def repair_colour(self, rgb: Array) -> Array:
-        """Prepare a colour file's pixels, before they are made grey."""
-        return rgb
+    def apply(self, image: Array, mask: Array | None) -> Array:
+        """Give the vector of a whole image, if it has no fields."""
+        raise NotImplementedError
+
+    def mark_undefined(self, features: Array) -> None:
+        """Put NaN in those rows of a table of features that stand for nothing."""
 
     def slide(self, blocks: list[Block], windows: Windows, cells: Box, out: Array) -> None:
         """Write the features of a rectangle of windows to a zeroed `out`. The blocks hold all of their pixels."""
@@ -123,31 +152,47 @@ class Descriptor:
 
     # What every descriptor then has
 
-    def fit(self, images: Iterable[Any], labels: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
+    def fit(
+        self,
+        images: Iterable[Any],
+        labels: Any = None,
+        *,
+        masks: Iterable[Any] | None = None,
+        channel_axis: int | None = None,
+    ) -> Self:
         """Learn from training images, if this descriptor learns.
 
         Parameters
         ----------
-        images : iterable of array_like or path
-            Grey images, or ones with the channels last. Each channel then counts as an image.
+        images : iterable of array_like, path or PIL.Image.Image
+            Colour is made grey, as in `describe`.
         labels : sequence, optional
             The class of each.
         masks : iterable of array_like, path or None, optional
             The region to learn from in each.
+        channel_axis : int, optional
+            Keep the channels, as in `describe`. Each then counts as an image, unless the descriptor takes them at once.
         """
-        from ..io.sources import load_all
+
+        def read(item: Item) -> Picture:
+            picture = read_item(item, channel_axis)
+            if channel_axis is not None:
+                return picture.with_channels()
+            return picture.in_grey() if picture.is_rgb else picture
 
         if not self.learns:
             return self
-        samples = list(load_all(images, masks))
-        if not samples:
+        if not (pictures := map_images(read, Batch(images, masks, channel_axis)).all_results()):
             raise ValueError("images is empty, so there is nothing to learn from.")
-        classes = None if labels is None else as_labels(labels, "labels", len(samples))
-        if not self.sees_colour:
-            channels = [np.moveaxis(np.atleast_3d(image), -1, 0) for image, _ in samples]
-            samples = [(each, mask) for own, (_, mask) in zip(channels, samples, strict=True) for each in own]
-            classes = None if classes is None else classes.repeat(list(map(len, channels)))
-        self.set_params().learn(iter(samples), classes)
+        return self.fit_pictures(pictures, None if labels is None else as_labels(labels, "labels", len(pictures)))
+
+    def fit_pictures(self, pictures: Sequence[Picture], classes: Array | None) -> Self:
+        samples, owners = [], []
+        for owner, picture in enumerate(pictures):
+            images = [picture.pixels] if self.sees_color else np.moveaxis(np.atleast_3d(picture.pixels), -1, 0)
+            samples += [(image, picture.mask) for image in images]
+            owners += [owner] * len(images)
+        self.set_params().learn(iter(samples), None if classes is None else classes[owners])
         return self
 
     @property
@@ -165,9 +210,6 @@ class Descriptor:
 
     def save(self, path: PathLike) -> None:
         """Write the descriptor and what it has learnt to an ``.npz`` file, for `texdesc.load_model`."""
-        from ..io.archives import write_archive
-        from .storage import to_arrays
-
         self.check_fitted()
         write_archive(path, "descriptor", to_arrays(self))
 
@@ -175,6 +217,17 @@ class Descriptor:
     def members(self) -> list["Descriptor"]:
         """The descriptors that it joins: itself alone, unless it is `Joined`."""
         return [self]
+
+    @property
+    def named_members(self) -> dict[str, "Descriptor"]:
+        """The members, by names that differ even where one is repeated."""
+        return dict(zip(distinct(member.name for member in self.members), self.members, strict=True))
+
+    @property
+    def changed_params(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        params = self.get_params().items()
+        return {key: value for key, value in params if repr(value) != repr(getattr(type(self), key, None))}
 
     @property
     def params(self) -> dict[str, Any]:
@@ -192,7 +245,7 @@ class Descriptor:
             delattr(self, key)
         for key, value in params.items():
             setattr(self, key, value)
-        self.check()
+        self.__post_init__()
         return self
 
     def unfitted(self) -> Self:
@@ -203,6 +256,30 @@ class Descriptor:
     def plan(self) -> Plan:
         self.check()
         return Plan(self)
+
+    @functools.cached_property
+    def n_features(self) -> int:
+        return len(self.feature_names())
+
+    @property
+    def border(self) -> int:
+        """The pixels that it leaves out at the edge of an image that has no mask."""
+        return self.plan.border
+
+    def with_white(self, white: float) -> Self:
+        """Make a copy for images with this white, if it needs one."""
+        if not self.needs_white:
+            return self
+        if (bound := self._with_latest_white.get(white)) is None:
+            vars(bound := copy.copy(self))["white"] = white
+            self._with_latest_white.clear()
+            self._with_latest_white[white] = bound
+        return bound
+
+    @functools.cached_property
+    def _with_latest_white(self) -> dict[float, Self]:
+        """The images of a batch mostly have one white, and a new copy must make its plan again."""
+        return {}
 
     def source_of(self, image: Array, mask: Array | None = None, *, is_cropped: bool = True) -> Source:
         """A whole grey image as blocks are cut from it. With a mask, it is mirrored outside, and by default cropped."""
@@ -228,12 +305,12 @@ class Descriptor:
         return np.concatenate([vectors(block)[:, each] for block, each in zip(blocks, chosen, strict=True)], axis=1)
 
     def __post_init__(self) -> None:
+        for key in flag_names(type(self)):
+            check_flag(getattr(self, key), key)
         self.check()
 
-    def __add__(self, other: Any) -> "Joined":
-        from .composite import Joined
-
-        return Joined([self, other])
+    def __add__(self, other: Any) -> "Descriptor":
+        return Descriptor._join([self, other])
 
     def __setattr__(self, key: str, value: Any) -> None:
         # Whatever was derived from the old value goes with it.
@@ -253,6 +330,11 @@ def _cached_names(kind: type) -> list[str]:
 
 def parameter_names(kind: type) -> list[str]:
     return list(inspect.signature(kind).parameters)
+
+
+def flag_names(kind: Any) -> list[str]:
+    """The parameters that are True or False."""
+    return [field.name for field in dataclasses.fields(kind) if isinstance(field.default, bool)]
 
 
 def check_parameter_names(name: str, params: Iterable[str], known: Iterable[str]) -> None:
@@ -275,3 +357,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     """The names, with `_2`, `_3` and so on after the repeats."""
     names = list(names)
     return [f"{name}_{n + 1}" if (n := names[:i].count(name)) else name for i, name in enumerate(names)]
+
+
+def relabelled(names: list[str], member: Descriptor, label: str) -> list[str]:
+    """A member's names for its features, under its label in `named_members`."""
+    return names if label == member.name else [label + name.removeprefix(member.name) for name in names]

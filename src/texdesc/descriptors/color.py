@@ -8,11 +8,9 @@ from .._engine.fields import Part
 from .._kernels.color import CHROMA_BINS, LIGHTNESS_BINS, count_colours
 from .._shared.types import Array
 from .._shared.validation import check_number, finite_range
-from ..io.picture import as_rgb, without_alpha
 from .base import name_bins
-from .composite import WholeImage
+from .whole import WholeImage
 
-_WHITES = (1, 255, 65535)
 _OVERSHOOT = 1.5  # Noise and sharpening take floats somewhat beyond their white.
 _PIXELS_AT_ONCE = 2**16
 
@@ -32,14 +30,18 @@ class Color(WholeImage):
     Parameters
     ----------
     white : float, optional
-        The value of white. By default, the first of 1, 255 and 65,535 that suits the image. Give 4095 for 12 bits.
+        The value of white. By default, :ref:`that of the image <depth>`.
     """
 
     white: float | None = None
 
     name = "color"
-    sees_colour = True
-    needs_colour = True
+    sees_color = True
+    needs_color = True
+
+    @property
+    def needs_white(self) -> bool:
+        return self.white is None
 
     def check(self) -> None:
         if self.white is not None and check_number(self.white, "white", 0) == 0:
@@ -47,20 +49,16 @@ class Color(WholeImage):
 
     def apply(self, image: Array, mask: Array | None) -> Array:
         bands = np.atleast_3d(image)
-        pixels = as_rgb(without_alpha(bands.reshape(-1, bands.shape[-1]) if mask is None else bands[mask]))
-        _, peak = finite_range(pixels, "image")
-        white = self.white or _guess_white(float(peak), image.dtype)
+        pixels = bands.reshape(-1, bands.shape[-1]) if mask is None else bands[mask]
+        if pixels.dtype.kind == "f":
+            finite_range(pixels, "image")
+        pixels = np.broadcast_to(pixels, (len(pixels), 3))
         chroma, lightness = np.zeros((CHROMA_BINS, CHROMA_BINS)), np.zeros(LIGHTNESS_BINS)
         for start in range(0, len(pixels), _PIXELS_AT_ONCE):
             channels = np.array(pixels[start : start + _PIXELS_AT_ONCE].T, np.float64, order="C")
-            channels /= white
+            channels /= np.float64(self.white)
             count_colours(channels.clip(0, _OVERSHOOT, out=channels).astype(np.float32), chroma, lightness)
         return np.append(chroma, lightness) / (2 * len(pixels))
 
     def feature_names(self) -> list[str]:
         return [name for part in _PARTS for name in name_bins(self.name, [part])]
-
-
-def _guess_white(peak: float, dtype: np.dtype) -> float:
-    whites = _WHITES[1:] if dtype.kind in "iu" else _WHITES
-    return next((white for white in whites if peak <= _OVERSHOOT * white), peak)

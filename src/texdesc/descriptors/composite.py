@@ -1,91 +1,20 @@
-"""Descriptors that are made of a user's function, or of other descriptors."""
+"""Joining descriptors, and the one way from any spelling of a descriptor to its object."""
 
 import copy
 import functools
-import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from importlib.metadata import entry_points
+from typing import Any, Self, TypeVar
 
-import numpy as np
-
-from .._engine.masks import bounding_box, mirror_outside
-from .._engine.threads import Turns
 from .._shared.types import Array
-from .._shared.validation import check_numbers, finite_range
-from .base import Descriptor, check_parameter_names, distinct
+from .._shared.validation import check_choice
+from ..io.picture import Picture
+from . import registry
+from .base import Descriptor, check_parameter_names, parameter_names, relabelled
+from .whole import Function
 
-#: Users' functions need not be safe for threads, so only one runs at a time.
-USER_CODE = Turns()
-
-
-class WholeImage(Descriptor):
-    """A descriptor that takes an image in one piece, and pools no fields."""
-
-    isolates_cells = True
-    pools = False
-
-    def apply(self, image: Array, mask: Array | None) -> Array:
-        raise NotImplementedError
-
-
-def mirrored_crop(image: Array, mask: Array) -> tuple[Array, Array]:
-    """The bounding box of a region, mirrored outside it, and its mask."""
-    box = bounding_box(mask).slices
-    return mirror_outside(image[box], mask[box]), mask[box]
-
-
-@dataclass
-class Function(WholeImage):
-    """A function from an image to a vector, as a descriptor. Wherever a bare function is passed, it becomes this.
-
-    Parameters
-    ----------
-    function : callable
-        It gets a copy of the image, with the channels last if there are any. Where there is a mask, a function whose
-        second argument is required, or None by default, gets that too. Any other gets the region's bounding box,
-        mirrored outside the region.
-    metric : {"auto", "chi2", "hellinger", "euclidean", "seuclidean"}, optional
-        ``"auto"`` is χ² if no feature is negative, and otherwise ``"seuclidean"``.
-    """
-
-    function: Callable[..., Any]
-    metric: str = "auto"
-
-    sees_colour = True
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        function = self.function.func if isinstance(self.function, functools.partial) else self.function
-        return str(getattr(function, "__name__", type(function).__name__))
-
-    @functools.cached_property
-    def _takes_mask(self) -> bool:
-        try:
-            signature = inspect.signature(self.function)
-            *_, second = (signature.parameters[name] for name in signature.bind(None, None).arguments)
-        except (TypeError, ValueError):
-            return False
-        # A second argument with a default of its own means something else, and so does the axis of np.mean.
-        return second.name != "axis" and (second.default is None or second.default is second.empty)
-
-    def apply(self, image: Array, mask: Array | None) -> Array:
-        arguments = [image]
-        if mask is not None and self._takes_mask:
-            arguments.append(mask)
-        elif mask is not None:
-            arguments = [mirrored_crop(image, mask)[0]]
-        with USER_CODE:
-            result = check_numbers(self.function(*map(np.array, arguments)), f"The result of {self.name}")
-            vector = result.astype(np.float64).ravel()
-        finite_range(vector, f"The result of {self.name}")
-        return vector
-
-    def feature_names(self, n_features: int | None = None) -> list[str]:
-        """Number the features. Unless it is given, their number is found from one grey image."""
-        if n_features is None:
-            n_features = len(self.apply(np.random.default_rng(0).integers(0, 256, (128, 128), np.uint8), None))
-        return [f"{self.name}_{i}" for i in range(n_features)]
+Kind = TypeVar("Kind", bound=type[Descriptor])
 
 
 @dataclass
@@ -105,8 +34,6 @@ class Joined(Descriptor):
     descriptors: Sequence[Any]
 
     def check(self) -> None:
-        from .registry import as_descriptor
-
         self.descriptors = [member for each in self.descriptors for member in as_descriptor(each).members]
         if not self.descriptors:
             raise ValueError("descriptor must hold at least one descriptor.")
@@ -114,10 +41,6 @@ class Joined(Descriptor):
     @property
     def members(self) -> list[Descriptor]:
         return list(self.descriptors)
-
-    @property
-    def named_members(self) -> dict[str, Descriptor]:
-        return dict(zip(distinct(member.name for member in self.members), self.members, strict=True))
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -136,13 +59,15 @@ class Joined(Descriptor):
     def learns(self) -> bool:  # type: ignore[override]
         return any(member.learns for member in self.members)
 
-    def fit(self, images: Iterable[Any], labels: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
-        if sum(member.learns for member in self.members) > 1:  # Each needs the images, which may be a stream.
-            images, masks = list(images), None if masks is None else list(masks)
+    def fit_pictures(self, pictures: Sequence[Picture], classes: Array | None) -> Self:
         self.descriptors = [
-            member.unfitted().fit(images, labels, masks=masks) if member.learns else member for member in self.members
+            member.unfitted().fit_pictures(pictures, classes) if member.learns else member for member in self.members
         ]
         return self
+
+    @property
+    def changed_params(self) -> dict[str, Any]:
+        return self._of_members(lambda member: member.changed_params)
 
     def check_fitted(self) -> None:
         for member in self.members:
@@ -179,13 +104,95 @@ class Joined(Descriptor):
         return self.unfitted()
 
     def feature_names(self) -> list[str]:
-        return self.join_names([member.feature_names() for member in self.members])
+        members = self.named_members.items()
+        return [name for label, member in members for name in relabelled(member.feature_names(), member, label)]
 
-    def join_names(self, names: list[list[str]]) -> list[str]:
-        """The members' names for their features, made distinct where a member is repeated."""
-        members = zip(self.named_members.items(), names, strict=True)
-        return [
-            name + each.removeprefix(member.name) if name != member.name else each
-            for (name, member), own in members
-            for each in own
-        ]
+
+Descriptor._join = Joined
+
+
+def register(kind: Kind) -> Kind:
+    """Make a class of descriptor known by its `name`. Use it as a decorator.
+
+    A package can also list the class under the entry point group ``texdesc.descriptors``, by that name. Then the
+    command finds it too.
+    """
+    if not (isinstance(kind, type) and issubclass(kind, Descriptor) and kind.name.isidentifier()):
+        raise TypeError(f"Only a subclass of Descriptor with a name like 'my_texture' can be registered, not {kind}.")
+    taken = registry.DESCRIPTORS.get(kind.name, kind)
+    if (taken.__module__, taken.__qualname__) != (kind.__module__, kind.__qualname__):  # A notebook may define it anew.
+        raise ValueError(f"The name {kind.name!r} is taken by {taken.__module__}.{taken.__qualname__}.")
+    registry.DESCRIPTORS[kind.name] = kind
+    registry.remembered.cache_clear()
+    return kind
+
+
+def _find(name: str) -> type[Descriptor]:
+    if name not in registry.DESCRIPTORS:
+        for plugin in entry_points(group="texdesc.descriptors", name=name):
+            register(plugin.load())
+    return registry.DESCRIPTORS[check_choice(name, "descriptor", registry.DESCRIPTORS)]
+
+
+def is_pair(spec: Any) -> bool:
+    """Whether it is a descriptor with its parameters, such as ``("lbp", {"radius": 2})``."""
+    return isinstance(spec, tuple | list) and len(spec) == 2 and isinstance(spec[1], Mapping)
+
+
+def as_descriptor(descriptor: Any, /, **params: Any) -> Descriptor:
+    """Make the object that a `descriptor` argument stands for.
+
+    Parameters
+    ----------
+    descriptor : str, Descriptor, callable, or list of them
+        A list, or names with ``+`` between them, are joined. A function of ours, such as `texdesc.rambp`, means the
+        descriptor of its name.
+    **params
+        Parameters to set. A given object is left as it is, and a function gets them as keywords.
+
+    Returns
+    -------
+    descriptor : Descriptor
+
+    Examples
+    --------
+    >>> as_descriptor("ambp", mapping="riu2")
+    AMBP(mapping='riu2', max_window=5)
+    """
+    if is_pair(descriptor):
+        return as_descriptor(descriptor[0], **{**descriptor[1], **params})
+    if isinstance(descriptor, str):
+        descriptor = [name.strip() for name in descriptor.split("+")] if "+" in descriptor else _find(descriptor)
+    if isinstance(descriptor, tuple | list):
+        descriptor = Joined(descriptor)
+    if isinstance(descriptor, Descriptor):
+        return copy.copy(descriptor).set_params(**params) if params else descriptor
+    if isinstance(descriptor, type) and issubclass(descriptor, Descriptor):
+        check_parameter_names(descriptor.name, params, parameter_names(descriptor))
+        return descriptor(**params)
+    if callable(descriptor):
+        return _of_function(functools.partial(descriptor, **params) if params else descriptor)
+    raise TypeError(f"descriptor must be a name, a Descriptor or a function, not {descriptor!r}.")
+
+
+def _of_function(function: Callable[..., Any]) -> Descriptor:
+    """One of our own functions means its descriptor, and not its map of codes as a vector."""
+    plain, params = (function.func, function.keywords) if isinstance(function, functools.partial) else (function, {})
+    for ours, kind in registry.MAP_FUNCTIONS:
+        if plain is ours and kind is None:
+            raise TypeError(f"{ours.__name__} is a stage of RAMBP, and no descriptor. Pass rambp.")
+        if plain is ours:
+            return as_descriptor(kind, **{key: value for key, value in params.items() if key != "workers"})
+    return Function(function)
+
+
+def share_parameters(names: Iterable[str], params: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Give each descriptor the parameters that it takes. One that none takes is left in, to be refused by name."""
+
+    def takes(name: str, key: str) -> bool:
+        descriptor = as_descriptor(name)
+        return any(key in each.get_params() for each in (descriptor, *descriptor.members))
+
+    names = list(names)
+    unknown = {key for key in params if not any(takes(name, key) for name in names)}
+    return {name: (name, {key: params[key] for key in params if key in unknown or takes(name, key)}) for name in names}

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.masks import mirrored_crop
 from .._engine.threads import check_for_stop
 from .._shared.types import Array
 from .._shared.validation import check_integer, check_numbers, check_seed, finite_range
-from .composite import USER_CODE, WholeImage, mirrored_crop
 from .textons import VZMR8, with_contrast_compressed
+from .whole import USER_CODE, WholeImage
 
 _TRAINING_VECTORS = 64_000
 _ROUNDS = 30  # Of expectation-maximisation.
@@ -53,7 +54,7 @@ class Fisher(WholeImage):
     nanoseconds_a_pixel = 400.0
 
     @property
-    def sees_colour(self) -> bool:  # type: ignore[override]
+    def sees_color(self) -> bool:  # type: ignore[override]
         return self.local_features is not None
 
     def check(self) -> None:

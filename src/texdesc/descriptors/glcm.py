@@ -55,6 +55,7 @@ class GLCM(Descriptor):
 
     name = "glcm"
     metric = "seuclidean"
+    spans_volumes = True
     nanoseconds_a_pixel = 3.0
 
     def check(self) -> None:
@@ -155,6 +156,10 @@ class GLCM(Descriptor):
 
         bands = split(cells, (_WINDOWS_A_BAND // cells.width + 1, cells.width))
         run_all(slide_band, bands, _NANOSECONDS_A_WINDOW * cells.height * cells.width)
+
+    def mark_undefined(self, features: Array) -> None:
+        has_no_pair = features[:, cooccurrence.FEATURES.index("joint_max")] == 0
+        features[has_no_pair] = np.nan
 
     def feature_names(self) -> list[str]:
         return [f"glcm_{feature}" for feature in cooccurrence.FEATURES]

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._engine.blocks import Block
 from .._engine.fields import Codes, Part
-from .._engine.pixels import Contents, Pixels, as_pixels, usual_white
+from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Survey
 from .._kernels import encode, ring_patterns, ring_variants
 from .._kernels.median import full_network
@@ -160,8 +159,7 @@ class LTP(ManyRings):
     threshold : float, optional
         How far that is, in 255ths of white. So contrast matters.
     white : float, optional
-        By default 255 for an 8-bit image or a converted copy of one, 1 for floats up to 1, and otherwise the least of
-        10, 12, 14 and 16 bits that holds the image. Give it for deep images, so that dark ones are measured alike.
+        By default, :ref:`that of the image <depth>`. Give it for deep images, so that dark ones are measured alike.
     """
 
     threshold: float = 5
@@ -176,8 +174,6 @@ class LTP(ManyRings):
         super().check()
 
     def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
-        if self.white is None and (narrowed := as_pixels(image, shift=False, whole=whole)).values.dtype == np.uint8:
-            return narrowed
         return as_pixels(image, rescale=False, shift=False, whole=whole)
 
     def parts(self) -> list[Part]:
@@ -187,15 +183,12 @@ class LTP(ManyRings):
             for side in ("upper", "lower")
         ]
 
-    def surveys(self) -> list[Survey]:
-        return [lambda block: {"range": block.range()}] if self.white is None else []
+    @property
+    def needs_white(self) -> bool:
+        return self.white is None
 
     def fields(self, block: Block) -> Iterator[Codes]:
-        whites: Any = [self.white] * len(block)
-        if self.white is None:
-            low, high = block.known["range"]
-            whites = [usual_white(peak, block.dtype) for peak in np.maximum(high, -low)]
-        levels = self.threshold * (np.array(whites) / 255)
+        levels = self.threshold * (np.full(len(block), self.white) / 255)
         for scale in self.scales:
             padded, ring = scale.around(block)
             # Whole weights need a whole margin, and any beyond the range of a byte is as good as infinite.

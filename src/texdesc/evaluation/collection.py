@@ -2,94 +2,64 @@
 
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._engine.pixels import digest_of
-from .._engine.threads import run_all
-from .._shared.errors import BAD_INPUT
 from .._shared.types import Array
+from .._shared.validation import check_numbers
 from ..datasets import Dataset
-from ..descriptors import Function
-from ..features.batches import describe_each
 from ..features.extractor import Extractor
+from ..io.batches import Batch, Item, map_images, read_item
+from ..io.depth import CommonDepth
 from ..io.picture import Picture
-from ..io.sources import blaming, load, source_name
 from .degradations import CLEAN, Condition, Setting
-from .ranges import Extent, value_ranges
 
 _MOST_BYTES_TO_KEEP = 2**29  # Of decoded files. The rest are read again when they are needed.
-_PIXELS_A_CHUNK = 2**19
-
-
-class _Summary(NamedTuple):
-    digest: str
-    extent: Extent
-    size: int
 
 
 class Collection:
-    """The good images of a data set, as `dataset`, and the `errors` of the others."""
+    """The good images of a data set, as `dataset`, and the `outcome` of reading them all."""
 
-    def __init__(self, dataset: Dataset, extractors: list[Extractor], color: bool) -> None:
-        self._whole, self._channel_axis = dataset, -1 if color else None
-        self._plain = Extractor(Function(np.ravel), None, self._channel_axis)  # It repairs no colour.
-        self._kept: dict[int, Picture] = {}
-        self._kept_bytes = 0
-        self.errors: dict[int, Exception] = {}
+    def __init__(self, dataset: Dataset, extractors: list[Extractor], keeps_color: bool) -> None:
+        kept_bytes = 0
 
-        def summarise(position: int) -> _Summary | None:
-            try:
-                with blaming(self._name(position)):
-                    return self._summarise(position, extractors)
-            except BAD_INPUT as error:
-                self.errors[position] = error.with_traceback(None)
-                return None
+        def summarise(item: Item) -> tuple[Item, str, Any]:
+            nonlocal kept_bytes
+            picture = read_item(item)
+            for extractor in extractors:
+                extractor.check(picture)
+            picture = picture.with_depth()
+            digest = digest_of((picture if keeps_color else picture.in_grey()).pixels, picture.mask)
+            kept_bytes += 0 if isinstance(item[1], np.ndarray) else picture.pixels.nbytes
+            kept = (picture.position, picture, None) if kept_bytes < _MOST_BYTES_TO_KEEP else item
+            return kept, digest, (picture.pixels.dtype, picture.depth)
 
-        positions = range(len(dataset))
-        has_files = not all(isinstance(image, np.ndarray) for image in dataset.images)
-        summaries = [each for each in run_all(summarise, positions, np.inf if has_files else 0) if each]
-        self._positions = np.setdiff1d(positions, list(self.errors))
-        self.dataset = dataset.select(self._positions) if self.errors else dataset
+        self.outcome = map_images(summarise, Batch(list(dataset.images), dataset.masks))
+        if not self.outcome.runs:
+            self.outcome.deliver([])
+        self._items, digests, depths = zip(*self.outcome.results, strict=True)
+        self._positions = np.array([position for position, _, _ in self._items])
+        self.dataset = dataset.select(self._positions) if self.outcome.errors else dataset
         #: A number for each image, which identical images share.
-        self.identities = np.unique([each.digest for each in summaries], return_inverse=True)[1]
-        self._ranges = value_ranges([each.extent for each in summaries])
-        self._chunk_length = max(_PIXELS_A_CHUNK // max([each.size for each in summaries], default=1), 1)
+        self.identities = np.unique(digests, return_inverse=True)[1]
+        self._depth = CommonDepth.of(depths)
 
-    def _name(self, position: int) -> str:
-        return source_name(self._whole.images[position], position)
+    def items(self, indices: Array) -> list[Item]:
+        return [self._items[index] for index in indices.tolist()]
 
-    def _load(self, position: int) -> Picture:
-        if position in self._kept:
-            return self._kept[position]
-        masks = self._whole.masks
-        return load(self._whole.images[position], None if masks is None else masks[position], self._channel_axis)
-
-    def _summarise(self, position: int, extractors: list[Extractor]) -> _Summary:
-        picture = self._load(position)
-        image = self._plain.pixels_of(picture)
-        for extractor in extractors:
-            extractor.check_size(picture)
-        extent = Extent.of(image if picture.mask is None else image[picture.mask])
-        if picture.is_decoded and self._kept_bytes < _MOST_BYTES_TO_KEEP:
-            self._kept[position] = picture
-            self._kept_bytes += picture.pixels.nbytes
-        return _Summary(digest_of(image, picture.mask), extent, image.size)
-
-    def pictures(self, indices: Array) -> list[Picture]:
-        return [self._load(position) for position in self._positions[indices].tolist()]
-
-    def _degraded(self, position: int, condition: Condition, seeds: tuple[int, int]) -> Picture:
-        picture = self._load(position)
+    def degraded(self, item: Item, condition: Condition, seeds: tuple[int, int], *, in_color: bool) -> Picture:
+        """The picture under a condition. Unless it is wanted in colour, it is made grey before it is degraded."""
+        picture = read_item(item).with_depth(self._depth)
         if condition is CLEAN:
             return picture
+        picture = picture if in_color else picture.in_grey()
         stream = zlib.crc32(f"{condition.name} {float(condition.level)}".encode())
-        image = self._plain.pixels_of(picture)
-        rng = np.random.default_rng([*seeds, stream, position])
-        setting = Setting(rng, self._ranges[image.dtype], self._channel_axis)
-        with blaming(self._name(position)):
-            return Picture(*condition.apply(image, picture.mask, setting))
+        rng = np.random.default_rng([*seeds, stream, picture.position])
+        setting = Setting(rng, picture.depth.value_range, -1 if picture.pixels.ndim == 3 else None)
+        pixels, mask = condition.apply(picture.pixels, picture.mask, setting)
+        return picture._replace(pixels=check_numbers(pixels, f"The result of {condition.name}"), mask=mask)
 
     def describe(
         self,
@@ -99,28 +69,28 @@ class Collection:
         seeds: tuple[int, int],
         advance: Callable[[int], object],
     ) -> dict[str, Array]:
-        """For each extractor, a matrix with a row for each image, filled in at `indices`."""
+        """For each extractor, a matrix with a row for each image, filled in at `indices`.
+
+        Either all of them keep colour or none does.
+        """
         matrices: dict[str, Array] = {}
+        first = next(iter(extractors.values()))
 
-        def name(index: int) -> str:
-            return self._name(self._positions[index])
+        def read(item: Item) -> Picture:
+            if first.by_channel:  # Each channel of a grey picture gets noise of its own.
+                item = item[0], read_item(item).with_channels(), None
+            return self.degraded(item, condition, seeds, in_color=first.keeps_color)
 
-        def describe_chunk(start: int) -> None:
-            chunk = indices[start : start + self._chunk_length]
-            pictures = {i: self._degraded(self._positions[i], condition, seeds) for i in chunk.tolist()}
+        def fill_in(pictures: list[Picture]) -> list[None]:
+            rows = np.searchsorted(self._positions, [picture.position for picture in pictures])
             for label, extractor in extractors.items():
-                outcome = describe_each(extractor, pictures, pictures.__getitem__, name)
-                for error in outcome.errors.values():
-                    raise error
-                for first, run in outcome.features:
-                    if label not in matrices:  # setdefault is atomic, so threads agree on one matrix.
-                        matrices.setdefault(label, np.zeros((len(self.dataset), run.shape[1])))
-                    if run.shape[1] != (length := matrices[label].shape[1]):
-                        raise ValueError(
-                            f"{name(first)}: {label} gives {run.shape[1]} features here, and {length} elsewhere."
-                        )
-                    matrices[label][chunk[np.searchsorted(chunk, first) :][: len(run)]] = run
-            advance(len(chunk))
+                features = extractor.describe_together(pictures)
+                if label not in matrices:  # setdefault is atomic, so threads agree on one matrix.
+                    matrices.setdefault(label, np.zeros((len(self.dataset), features.shape[1])))
+                if features.shape[1] != (length := matrices[label].shape[1]):
+                    raise ValueError(f"{label} gives {features.shape[1]} features here, and {length} elsewhere.")
+                matrices[label][rows] = features
+            return []
 
-        run_all(describe_chunk, range(0, len(indices), self._chunk_length))
+        map_images(read, self.items(indices), fill_in, progress=advance).all_results()
         return matrices

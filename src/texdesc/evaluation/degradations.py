@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import noise
 from .._engine.masks import mirror_outside
+from .._shared.errors import blaming
 from .._shared.types import Array
 from .._shared.validation import check_choice, check_number, one_or_more
-from ..descriptors.composite import USER_CODE
-from ..io.sources import blaming
+from ..descriptors.whole import USER_CODE
 
 
 class Setting(NamedTuple):

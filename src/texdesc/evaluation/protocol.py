@@ -9,31 +9,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._engine import threads
-from .._shared.errors import BadImagesError
 from .._shared.labels import label_codes
 from .._shared.progress import progress_bar
 from .._shared.types import Array, PathLike
-from .._shared.validation import check_choice, check_integer, one_or_more
+from .._shared.validation import check_choice, check_flag, check_integer, one_or_more
 from ..datasets import Dataset, load
-from ..descriptors import Descriptor, Function, Joined, as_descriptor
-from ..descriptors.registry import is_pair
+from ..descriptors import as_descriptor
+from ..descriptors.composite import is_pair
 from ..features.extractor import Extractor
 from ..io.sources import is_path
 from ..matching import metrics
 from .collection import Collection
 from .degradations import CLEAN, Condition, make_conditions
 from .splits import Fold, Split, make_split
-from .voting import by_neighbours, fit_classifiers
+from .voting import by_neighbours, fit_classifiers, takes_images
 
 
 class _Method(NamedTuple):
     params: dict[str, Any]  # Those that the user gave.
     extractor: Extractor
+    classifier: Any = None  # One that takes images, and describes them itself.
 
 
 def evaluate(
     dataset: Dataset | PathLike,
-    descriptors: Any = "robust",
+    descriptors: Any = None,
     degradations: Mapping[Any, Any] | Sequence[str] | str = "none",
     *,
     k: int | Iterable[int] = 1,
@@ -59,7 +59,8 @@ def evaluate(
     dataset : Dataset or path
         A data set, or a folder for `texdesc.datasets.load`.
     descriptors : descriptor, list of them, or dict of them by label, optional
-        Each is whatever `describe` takes, or a ``(name, params)`` pair. Your functions never run two at once.
+        Each is whatever `describe` takes, or a ``(name, params)`` pair. By default, ``"robust"``.
+        Your functions never run two at once.
     degradations : dict, optional
         The levels of each degradation, as in ``{"salt_and_pepper": [0, 0.3], "gaussian_blur": 1}``. :doc:`/compare`
         lists them. A key may also be a function ``(image, level, rng)``. Names without levels get typical ones.
@@ -68,7 +69,8 @@ def evaluate(
     metric : str, optional
         As in `retrieve`. By default, each descriptor's own.
     classifier : scikit-learn classifier, optional
-        In place of the nearest neighbours. A copy is fitted to each fold's training vectors.
+        In place of the nearest neighbours. A copy is fitted to each fold's training vectors. A `TextureClassifier` is
+        fitted to the images, with its own descriptor unless `descriptors` are given.
     split : {"fixed", "random", "leave-one-group-out", "same-image"} or scikit-learn splitter, optional
         By default, the data set's fixed split if it has one, else leave-one-group-out if it has groups, else
         random. No group, and no copy of a picture, lies on both sides. ``"same-image"`` alone tests degraded copies of
@@ -82,7 +84,7 @@ def evaluate(
     seed : int, optional
         The seed of the splits and the noise. A row never depends on which other rows are asked for.
     color : bool, optional
-        Describe each channel. Arrays must then have their channels last.
+        Describe each channel, as `channel_axis` does in `describe`.
     per_class : bool, optional
         Give each row the key ``per_class``: a dict of the accuracy on each class.
     progress : bool, optional
@@ -114,7 +116,12 @@ def evaluate(
     dataset = dataset if isinstance(dataset, Dataset) else load(dataset)
     if not len(dataset):
         raise ValueError("dataset is empty.")
-    methods, conditions = _methods(descriptors, color), make_conditions(degradations)
+    color, per_class = check_flag(color, "color"), check_flag(per_class, "per_class")
+    conditions, is_model = make_conditions(degradations), takes_images(classifier)
+    if is_model:
+        methods = _methods_of_model(classifier, descriptors)
+    else:
+        methods = _methods("robust" if descriptors is None else descriptors, color)
     ks = [check_integer(each, "k", 1) for each in one_or_more(list(k) if isinstance(k, Iterable) else k, "k")]
     seed, repeats = check_integer(seed, "seed", 0), check_integer(repeats, "repeats", 1)
     check_choice(metric, "metric", (None, *metrics.NAMES))
@@ -122,16 +129,12 @@ def evaluate(
         raise ValueError("k and metric are for the nearest neighbours. Set those of a classifier on it.")
 
     with threads.limit(workers):
-        collection = Collection(dataset, [method.extractor for method in methods.values()], color)
-        if not len(collection.dataset):
-            raise BadImagesError(collection.errors, len(dataset), [])
+        extractors = [method.extractor for method in methods.values()]
+        collection = Collection(dataset, extractors, is_model or any(each.keeps_color for each in extractors))
         n_splits = check_integer(n_splits, "n_splits", 1)
         chosen = make_split(collection.dataset, split, collection.identities, n_splits, seed, train_size)
         experiment = _Experiment(collection, chosen, conditions, ks, metric, classifier, seed, repeats)
-        table = experiment.run(methods, per_class=per_class, progress=progress)
-    if collection.errors:
-        raise BadImagesError(collection.errors, len(dataset), table)
-    return table
+        return collection.outcome.deliver(experiment.run(methods, per_class=per_class, progress=progress))
 
 
 def _methods(descriptors: Any, color: bool) -> dict[str, _Method]:
@@ -144,23 +147,28 @@ def _methods(descriptors: Any, color: bool) -> dict[str, _Method]:
     methods = {}
     for label, spec in zip(labels, specs, strict=True):
         descriptor = as_descriptor(spec)
-        if not color and any(member.needs_colour for member in descriptor.members):
-            raise ValueError(f"{descriptor.name!r} needs the images in colour. Pass color=True, or --color.")
-        params = dict(spec[1]) if is_pair(spec) else _changed_params(descriptor)
+        params = dict(spec[1]) if is_pair(spec) else descriptor.changed_params
         spelt_out = f"({', '.join(f'{key}={value}' for key, value in params.items())})" if params else ""
-        extractor = Extractor(descriptor, None, -1 if color else None)
+        extractor = Extractor(descriptor, by_channel=color)
         methods[label or descriptor.name + spelt_out] = _Method(params, extractor)
     if not methods or len(methods) < len(specs):
         raise ValueError("descriptors must hold at least one, each with a name of its own. Label them in a dict.")
     return methods
 
 
-def _changed_params(descriptor: Descriptor) -> dict[str, Any]:
-    if isinstance(descriptor, Joined):
-        members = descriptor.named_members.items()
-        return {f"{name}__{key}": value for name, member in members for key, value in _changed_params(member).items()}
-    params = {} if isinstance(descriptor, Function) else descriptor.get_params()
-    return {key: value for key, value in params.items() if repr(value) != repr(getattr(type(descriptor), key, None))}
+def _methods_of_model(model: Any, descriptors: Any) -> dict[str, _Method]:
+    from sklearn.base import clone
+
+    if descriptors is None:
+        return {"classifier": _Method({}, Extractor(as_descriptor(model.descriptor or model.DEFAULT)), model)}
+    return {
+        label: method._replace(classifier=clone(model).set_params(descriptor=method.extractor.descriptor))
+        for label, method in _methods(descriptors, color=False).items()
+    }
+
+
+#: A method, a condition and a repeat, with the number right in each fold.
+_Counts = tuple[tuple[str, Condition, int], list[Array]]
 
 
 class _Pass(NamedTuple):
@@ -194,17 +202,23 @@ class _Experiment:
 
     def run(self, methods: dict[str, _Method], *, per_class: bool, progress: bool) -> list[dict[str, Any]]:
         # Descriptors that learn nothing share one job for all the folds. The others need one for each fold.
-        learners = {label: each.extractor for label, each in methods.items() if each.extractor.descriptor.learns}
-        others = {label: each.extractor for label, each in methods.items() if label not in learners}
-        jobs = [(others, self.folds)] if others else []
-        jobs += [(learners, [fold]) for fold in self.folds] if learners else []
+        alike: dict[tuple[bool, bool], dict[str, _Method]] = defaultdict(dict)
+        for label, method in methods.items():
+            learns = method.classifier is not None or method.extractor.descriptor.learns
+            alike[learns, method.extractor.keeps_color][label] = method
+        jobs = [
+            (own, folds)
+            for (learns, _), own in alike.items()
+            for folds in ([[fold] for fold in self.folds] if learns else [self.folds])
+        ]
 
         # For each method, condition and repeat: the number right in each fold, with axes (k, class).
         counts: dict[tuple[str, Condition, int], list[Array]] = defaultdict(list)
         n_images = sum(len(each.indices) for _, folds in jobs for each in self._passes(folds))
         with progress_bar(n_images, "image", shown=progress) as advance:
-            for extractors, folds in jobs:
-                for key, n_right in self._score(extractors, folds, advance):
+            for own, folds in jobs:
+                score = self._score_models if takes_images(self.classifier) else self._score
+                for key, n_right in score(own, folds, advance):
                     counts[key] += n_right
 
         param_names = dict.fromkeys(name for method in methods.values() for name in method.params)
@@ -232,11 +246,12 @@ class _Experiment:
         return [_Pass(CLEAN, 0, both if any(each.is_clean for each in self.conditions) else trained), *passes]
 
     def _score(
-        self, extractors: dict[str, Extractor], folds: list[Fold], advance: Callable[[int], object]
-    ) -> Iterator[tuple[tuple[str, Condition, int], list[Array]]]:
+        self, methods: dict[str, _Method], folds: list[Fold], advance: Callable[[int], object]
+    ) -> Iterator[_Counts]:
+        extractors = {label: method.extractor for label, method in methods.items()}
         if any(extractor.descriptor.learns for extractor in extractors.values()):
-            pictures, labels = self.collection.pictures(folds[0].train), self.classes[folds[0].train]
-            extractors = {label: extractor.fitted(pictures, labels) for label, extractor in extractors.items()}
+            items, labels = self.collection.items(folds[0].train), self.classes[folds[0].train]
+            extractors = {label: extractor.fitted(items, labels) for label, extractor in extractors.items()}
         clean: dict[str, Callable[[Array], list[Array]]] = {}
         for condition, repeat, indices in self._passes(folds):
             features = self.collection.describe(extractors, indices, condition, (self.seed, repeat), advance)
@@ -248,6 +263,30 @@ class _Experiment:
             for label, predict in (trained if condition.degradation.affects_training else clean).items():
                 predictions = zip(predict(features[label]), folds, strict=True)
                 yield (label, condition, repeat), [self._count_right(each, fold.test) for each, fold in predictions]
+
+    def _score_models(
+        self, methods: dict[str, _Method], folds: list[Fold], advance: Callable[[int], object]
+    ) -> Iterator[_Counts]:
+        from sklearn.base import clone
+
+        ((train, test),), groups = folds, self.collection.dataset.groups
+
+        def pictures(indices: Array, condition: Condition, repeat: int) -> Iterator[Any]:
+            for item in self.collection.items(indices):
+                yield self.collection.degraded(item, condition, (self.seed, repeat), in_color=True)
+
+        clean: dict[str, Any] = {}
+        for condition, repeat, indices in self._passes(folds):
+            for label, method in methods.items():
+                if condition is CLEAN or condition.degradation.affects_training:
+                    known = self.classes[train], None if groups is None else groups[train]
+                    model = clone(method.classifier).fit(pictures(train, condition, repeat), *known)
+                    clean |= {label: model} if condition is CLEAN else {}
+                if condition is not CLEAN or any(each.is_clean for each in self.conditions):
+                    trained = model if condition.degradation.affects_training else clean[label]
+                    predictions = trained.predict(pictures(test, condition, repeat))
+                    yield (label, condition, repeat), [self._count_right(predictions[None], test)]
+            advance(len(indices))
 
     def _train(self, extractor: Extractor, references: Array, folds: list[Fold]) -> Callable[[Array], list[Array]]:
         """A function from all images' vectors to each fold's predictions, with axes (k, test image)."""

@@ -36,3 +36,8 @@ def fit_classifiers(classifier: Any, references: Array, classes: Array, folds: l
     from sklearn.base import clone
 
     return [clone(classifier).fit(references[train], classes[train]) for train, _ in folds]
+
+
+def takes_images(classifier: Any) -> bool:
+    """Whether it describes images itself, as `TextureClassifier` does, and takes no vectors."""
+    return getattr(classifier, "takes_images", False)

@@ -3,27 +3,26 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.boxes import Box
 from .._engine.plan import check_grid
 from .._engine.windows import Windows
-from .._shared.types import Array
+from .._shared.types import Array, ImageLike
 from .._shared.validation import check_integer
-from ..descriptors import Descriptor, Function
-from ..descriptors.composite import WholeImage
-from ..io.sources import picture_in_memory
-from .extractor import Extractor, make_extractor
+from ..descriptors import Descriptor
+from ..io.sources import read_picture
+from .extractor import make_extractor
+from .stacks import describe_stack
 
 
 def dense_features(
-    image: ArrayLike,
+    image: ImageLike,
     descriptor: Any = "robust",
     *,
     window: int = 32,
     step: int = 8,
-    mask: ArrayLike | None = None,
+    mask: ImageLike | None = None,
     channel_axis: int | None = None,
     workers: int | None = None,
     **params: Any,
@@ -58,32 +57,22 @@ def dense_features(
     (13, 64, 10)
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    extractor.descriptor.check_fitted()
-    picture = picture_in_memory(image, mask, channel_axis)
-    pixels, windows = extractor.pixels_of(picture), check_windows(window, step, picture.pixels.shape)
-    cells = Box(0, 0, *windows.grid_shape(pixels.shape))
-
-    # Each member fills a run of the features, once for each channel if it takes them apart.
-    jobs = []
-    for member in extractor.members:
-        seen = extractor.as_seen_by(member, pixels[None], [picture.mask])[0]
-        channels = [seen] if seen.ndim == 2 or member.sees_colour else np.moveaxis(seen, -1, 0)
-        share = extractor.share_of(member, len(channels))
-        length = _count_features(member, channels[0], picture.mask, windows)
-        jobs += [(member, channel, length, share) for channel in channels]
-    n_features = sum(length for _, _, length, _ in jobs)
-    check_grid(cells[2:], n_features, f"step={step}", "dense_features")
-    features, start = np.zeros((*cells[2:], n_features), np.float32), 0
+    picture = read_picture(image, mask, channel_axis)
+    windows = check_windows(window, step, picture.pixels.shape)
+    cells = Box(0, 0, *windows.grid_shape(picture.pixels.shape))
     with threads.limit(workers):
-        for member, channel, length, share in jobs:
-            own = features[..., start : (start := start + length)]
-            if not member.pools:
-                apply_to_windows(member, channel, picture.mask, Box(0, 0, *channel.shape[:2]), windows, cells, own)
+        views = extractor.views(picture)
+        lengths = [_count_features(view.member, view.pixels, picture.mask, windows) for view in views]
+        check_grid(cells[2:], sum(lengths), f"step={step}", "dense_features")
+        features = np.zeros((*cells[2:], sum(lengths)), np.float32)
+        for (member, pixels, divisor), run in zip(views, np.split(features, np.cumsum(lengths), -1), strict=False):
+            if member.pools:
+                source = member.source_of(pixels, picture.mask, is_cropped=False)
+                member.slide(member.plan.surveyed_blocks(source), windows, cells, run)
             else:
-                source = member.source_of(channel, picture.mask, is_cropped=False)
-                member.slide(member.plan.surveyed_blocks(source), windows, cells, own)
-            if share != 1:
-                own *= share
+                apply_to_windows(member, pixels, picture.mask, Box(0, 0, *pixels.shape[:2]), windows, cells, run)
+            if divisor != 1:
+                run /= divisor
     return features
 
 
@@ -93,8 +82,8 @@ def check_windows(window: Any, step: Any, shape: tuple[int, ...]) -> Windows:
 
 
 def _count_features(descriptor: Descriptor, image: Array, mask: Array | None, windows: Windows) -> int:
-    if not isinstance(descriptor, Function):
-        return len(descriptor.feature_names())
+    if descriptor.has_fixed_length:
+        return descriptor.n_features
     top, left = (0, 0) if mask is None else np.unravel_index(mask.argmax(), mask.shape)
     box = Box(int(top), int(left), windows.side, windows.side).slices
     return len(descriptor.apply(image[box], None if mask is None else mask[box]))
@@ -104,7 +93,6 @@ def apply_to_windows(
     descriptor: Descriptor, pixels: Array, mask: Array | None, area: Box, windows: Windows, cells: Box, out: Array
 ) -> None:
     """Describe each of a rectangle of windows by itself, into a zeroed `out`. The pixels are this area of the image."""
-    extractor = Extractor(descriptor)
     for row, column in np.ndindex(cells[2:]):
         threads.check_for_stop()
         window = windows.pixels_of(Box(cells.top + row, cells.left + column, 1, 1))
@@ -114,8 +102,8 @@ def apply_to_windows(
         if mask is None or mask[box].any():
             counted = np.ones(pixels[box].shape[:2], bool) if mask is None else mask[box]
             # Only a mask keeps a border from being left out.
-            is_plain = mask is None and isinstance(descriptor, WholeImage)
-            vector = extractor.of_stack(pixels[box][None], None if is_plain else [counted])[0]
+            is_plain = mask is None and not descriptor.has_fields
+            vector = describe_stack(descriptor, pixels[box][None], None if is_plain else [counted])[0]
             if len(vector) != out.shape[-1]:
                 raise ValueError(
                     f"{descriptor.name} gives {len(vector)} features for one window, and {out.shape[-1]} for another."

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._shared.errors import BAD_INPUT, BadImagesError
-from .._shared.progress import progress_bar
 from .._shared.types import Array
 from ..descriptors import Descriptor
+from ..io.batches import Batch, Item, map_images
 from ..io.decoding import is_stack
 from ..io.labels import read_labels
-from ..io.sources import blamed, load
+from ..io.sources import read_picture
 from ..io.stacks import read_volume
 from .extractor import Extractor
 from .table import regions_table, table_of_picture
@@ -33,14 +32,12 @@ def objects_in(path: Path, labels_path: Path, descriptor: Descriptor, channel: i
         values, _ = read_volume(path, channel=channel)
         return regions_table(values[0] if len(values) == 1 else values, labels, descriptor)
 
-    picture = load(path)
-    if picture.mask is not None and picture.mask.shape == labels.shape:
-        labels = labels * picture.mask
-    if channel is None:
-        return table_of_picture(Extractor(descriptor, None, -1 if color else None), picture, labels)
-    if channel >= (n_channels := picture.pixels.shape[-1]):
-        raise ValueError(f"it has no channel {channel}, but only {n_channels}, which are numbered from 0.")
-    return regions_table(picture.pixels[..., channel], labels, descriptor)
+    picture = read_picture(path)
+    if channel is not None:
+        if channel >= (n_channels := np.atleast_3d(picture.pixels).shape[-1]):
+            raise ValueError(f"it has no channel {channel}, but only {n_channels}, which are numbered from 0.")
+        picture = picture._replace(pixels=np.atleast_3d(picture.pixels)[..., channel])
+    return table_of_picture(Extractor(descriptor, by_channel=color and channel is None), picture, labels)
 
 
 def whole_volume(path: Path, mask_path: Path | None, descriptor: Descriptor, channel: int | None) -> Table:
@@ -55,20 +52,20 @@ def table_of_files(
     measure: Callable[[Path, Any], Table], paths: Sequence[Path], partners: Sequence[Any], *, progress: bool
 ) -> Table:
     """The tables of many files, one below another, with a first column of their paths."""
+
+    def table_of(item: Item) -> tuple[int, Table]:
+        position, path, partner = item
+        table = measure(path, partner)
+        return position, {"path": np.full(len(next(iter(table.values()))), str(path), object)} | table
+
+    outcome = map_images(table_of, Batch(paths, partners), progress=progress)
     tables: list[Table] = []
-    errors = {}
-    with progress_bar(len(paths), "image", shown=progress) as advance:
-        for position, (path, partner) in enumerate(zip(paths, partners, strict=True)):
-            try:
-                table = measure(path, partner)
-                table = {"path": np.full(len(next(iter(table.values()))), str(path), object)} | table
-                if tables and list(table) != list(tables[0]):
-                    raise ValueError("its features differ from the first file's, as an image's do from a volume's.")
-                tables.append(table)
-            except BAD_INPUT as error:
-                errors[position] = blamed(error.with_traceback(None), str(path))
-            advance(1)
-    whole = {key: np.concatenate([table[key] for table in tables]) for key in (tables[0] if tables else ())}
-    if errors:
-        raise BadImagesError(errors, len(paths), whole)
-    return whole
+    for position, table in outcome.results:
+        if tables and list(table) != list(tables[0]):
+            cause = "its features differ from the first file's, as an image's do from a volume's."
+            outcome.errors[position] = ValueError(f"{paths[position]}: {cause}")
+        else:
+            tables.append(table)
+    return outcome.deliver(
+        {key: np.concatenate([each[key] for each in tables]) for key in (tables[0] if tables else ())}
+    )

@@ -7,7 +7,7 @@ from .._engine.fields import Codes, Part
 from .._engine.plan import Layout, check_grid, shape_of_grid
 from .._shared.types import Array
 from .._shared.validation import check_image, check_integer, check_mask, check_numbers
-from .extractor import check_cell_size
+from .stacks import check_cell_size
 
 _MAX_HISTOGRAM_BINS = 2**24
 

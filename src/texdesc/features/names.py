@@ -1,28 +1,27 @@
 """Naming the features of a vector in which each member's own are repeated, for channels or for planes."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from ..descriptors import Descriptor, Function, Joined
+from ..descriptors import Descriptor
+from ..descriptors.base import relabelled
 
 
-def name_features(
+def name_runs(
     descriptor: Descriptor, endings: Callable[[Descriptor], Sequence[str]], n_features: int | None = None
-) -> list[str]:
-    """Each member's names, once with each of its `endings`.
+) -> list[tuple[Descriptor, list[str]]]:
+    """Each member with its names, once for each of its `endings`.
 
     A function's length may depend on the image. Given the vector's, that of the first function follows from it.
     """
-
-    def repeated(member: Descriptor, names: list[str]) -> list[str]:
-        return [name + ending for ending in endings(member) for name in names]
-
-    members = descriptor.members
-    functions = [(i, each) for i, each in enumerate(members) if isinstance(each, Function)]
-    if n_features is None or not functions:
-        names = [repeated(each, each.feature_names()) for each in members]
-    else:
-        position, function = functions[0]
-        names = [repeated(each, each.feature_names()) for i, each in enumerate(members) if i != position]
-        length = (n_features - sum(map(len, names))) // len(endings(function))
-        names.insert(position, repeated(function, function.feature_names(length)))
-    return descriptor.join_names(names) if isinstance(descriptor, Joined) else names[0]
+    members: dict[str, Any] = descriptor.named_members
+    unknown = [label for label, member in members.items() if not member.has_fixed_length and n_features][:1]
+    names = {label: member.feature_names() for label, member in members.items() if label not in unknown}
+    for label in unknown:
+        n_others = sum(len(own) * len(endings(members[other])) for other, own in names.items())
+        names[label] = members[label].feature_names(((n_features or 0) - n_others) // len(endings(members[label])))
+    return [
+        (member, [name + ending for name in relabelled(names[label], member, label)])
+        for label, member in members.items()
+        for ending in endings(member)
+    ]

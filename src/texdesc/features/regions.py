@@ -1,27 +1,28 @@
 """Describing each region of a label image."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.boxes import Box
 from .._engine.masks import Regions, cut_regions
-from .._shared.types import Array
-from .._shared.validation import check_labels
+from .._shared.errors import blaming
+from .._shared.types import Array, ImageLike
 from ..descriptors import Descriptor
 from ..io.picture import Picture
-from ..io.sources import blaming, picture_in_memory
-from .extractor import Extractor, as_sources, count_in_stack, make_extractor, stacked
+from ..io.sources import read_label_image, read_picture
+from .extractor import Extractor, make_extractor
+from .stacks import as_sources, count_in_stack, describe_stack, stacked
+from .views import join
 
 _SIZE_STEP = 8
 
 
 def describe_regions(
-    image: ArrayLike,
-    label_image: ArrayLike,
+    image: ImageLike,
+    label_image: ImageLike,
     descriptor: Any = "robust",
     *,
     channel_axis: int | None = None,
@@ -32,9 +33,9 @@ def describe_regions(
 
     Parameters
     ----------
-    image : (M, N) array_like
-        A grey image, or a 3-D one with `channel_axis`.
-    label_image : (M, N) array_like of int
+    image : array_like, path or PIL.Image.Image
+        As in `describe`.
+    label_image : (M, N) array_like of int, or path
         The region of each pixel. 0 is the background, which is not described.
     descriptor, channel_axis, workers, **params : optional
         As in `describe`.
@@ -55,53 +56,61 @@ def describe_regions(
     ([3, 7], (2, 256))
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    picture = picture_in_memory(image, None, channel_axis)
+    picture = read_picture(image, None, channel_axis)
     with threads.limit(workers):
         regions, features = describe_labelled(extractor, picture, label_image)
     return regions.labels, features
 
 
-def describe_labelled(
-    extractor: Extractor, picture: Picture, label_image: ArrayLike, noun: str = "Region"
-) -> tuple[Regions, Array]:
-    """The regions and a row of features for each. An error calls the one at fault by this noun."""
-    extractor.descriptor.check_fitted()
-    # A repair of the whole picture would let in what lies outside a region.
-    is_repaired = extractor.repairs_colour_of(picture)
-    pixels = picture.pixels if is_repaired else extractor.pixels_of(picture)
-    regions = Regions.of(check_labels(label_image, pixels.shape[:2], "label_image"))
+def describe_labelled(extractor: Extractor, picture: Picture, label_image: ImageLike) -> tuple[Regions, Array]:
+    """The regions, and a row of features for each."""
+    regions = Regions.of(read_label_image(label_image, picture, "label_image"))
+    if len(regions.labels) and (picture.pixels.ndim == 3 or extractor.needs_white):
+        picture = picture._replace(mask=regions.numbers > 0).with_depth()  # What lies outside has no say in that.
     if not len(regions.labels):
-        n_channels = 1 if extractor.channel_axis is None else pixels.shape[-1]
-        lengths = (len(each.feature_names()) * (1 if each.sees_colour else n_channels) for each in extractor.members)
-        return regions, np.empty((0, sum(lengths)))
-    if is_repaired:
-        return regions, _describe_apart(extractor, picture, regions, range(len(regions.labels)), noun)
-    parts = [
-        _describe_member(member, extractor.as_seen_by(member, pixels[None])[0], regions, noun)
-        for member in extractor.members
-    ]
-    return regions, extractor.join(parts, extractor.descriptor)
+        views = extractor.views(picture._replace(pixels=np.zeros_like(picture.pixels[:1, :1]), mask=None))
+        return regions, np.empty((0, sum(view.member.n_features for view in views)))
+    if picture.pixels.ndim == 3 and not extractor.by_channel and any(member.repairs for member in extractor.members):
+        # A repair of the whole picture's colours would let in what lies outside a region.
+        def describe_crop(pixels: Array, mask: Array) -> Array:
+            return extractor.describe(picture._replace(pixels=pixels, mask=mask))
+
+        everyone = range(len(regions.labels))
+        return regions, _describe_apart(
+            describe_crop, extractor.members[0], picture.pixels, regions, everyone, "Region"
+        )
+    views = extractor.views(picture)
+    runs = [describe_by_member(view.member, view.pixels, regions) for view in views]
+    return regions, join(runs, [view.divisor for view in views])
 
 
-def _describe_apart(extractor: Extractor, picture: Picture, found: Regions, chosen: Sequence[int], noun: str) -> Array:
+def _describe_apart(
+    describe_crop: Callable[[Array, Array], Array],
+    descriptor: Descriptor,
+    image: Array,
+    found: Regions,
+    chosen: Sequence[int],
+    noun: str,
+) -> Array:
     def describe_one(i: int) -> Array:
         number, box = found.boxes[i, 0], Box(*found.boxes[i, 1:]).slices
         with blaming(f"{noun} {found.labels[i]}"):
-            return extractor.of_picture(picture._replace(pixels=picture.pixels[box], mask=found.numbers[box] == number))
+            return describe_crop(image[box], found.numbers[box] == number)
 
     # Small regions are mostly Python, which threads cannot share.
-    vectors = threads.run_all(describe_one, chosen, extractor.nanoseconds_a_pixel * found.box_areas.mean())
-    return stacked(vectors, extractor.descriptor.name)
+    vectors = threads.run_all(describe_one, chosen, descriptor.nanoseconds_a_pixel * found.box_areas.mean())
+    return stacked(vectors, descriptor.name)
 
 
-def _describe_member(descriptor: Descriptor, image: Array, found: Regions, noun: str) -> Array:
+def describe_by_member(descriptor: Descriptor, image: Array, found: Regions, noun: str = "Region") -> Array:
+    """A row for each region of an image that is as the member sees it. An error calls a region by this noun."""
     _, _, numbers, regions = found
-    extractor = Extractor(descriptor, None, -1 if image.ndim == 3 else None)
+
+    def describe_crop(pixels: Array, mask: Array) -> Array:
+        return describe_stack(descriptor, pixels[None], [mask])[0]
+
     if descriptor.isolates_cells or not descriptor.mirrors_edges:
-        return _describe_apart(extractor, Picture(image), found, range(len(regions)), noun)
-    if image.ndim == 3:
-        channels = [np.ascontiguousarray(image[..., k]) for k in range(image.shape[-1])]
-        return extractor.join([_describe_member(descriptor, each, found, noun) for each in channels], descriptor)
+        return _describe_apart(describe_crop, descriptor, image, found, range(len(regions)), noun)
     image = np.ascontiguousarray(image)
 
     def describe_together(group: tuple[Array, tuple[int, ...]]) -> Array:
@@ -110,7 +119,7 @@ def _describe_member(descriptor: Descriptor, image: Array, found: Regions, noun:
             sources = as_sources(descriptor, *cut_regions(image, numbers, regions[members], shape, descriptor.halo))
             return np.concatenate([descriptor.plan.describe(source, None)[:, 0, 0] for source in sources])
         except ValueError:  # Alone, the region at fault is named.
-            return _describe_apart(extractor, Picture(image), found, members.tolist(), noun)
+            return _describe_apart(describe_crop, descriptor, image, found, members.tolist(), noun)
 
     groups = list(_group_by_size(regions[:, 3:], descriptor.halo))
     vectors = threads.run_all(describe_together, groups, descriptor.nanoseconds_a_pixel * found.box_areas.sum())

@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from .._engine import threads
-from .._shared.types import Array
+from .._shared.types import Array, ImageLike
+from .._shared.validation import check_flag
 from ..descriptors import as_descriptor
-from ..io.sources import picture_in_memory
+from ..io.sources import read_picture
 from .extractor import make_extractor
 from .volumes import volume_feature_names
 
 
 def describe(
-    image: ArrayLike,
+    image: ImageLike,
     descriptor: Any = "robust",
     *,
-    mask: ArrayLike | None = None,
+    mask: ImageLike | None = None,
     cell_size: int | tuple[int, int] | None = None,
     channel_axis: int | None = None,
     workers: int | None = None,
@@ -26,13 +25,13 @@ def describe(
 
     Parameters
     ----------
-    image : (M, N) array_like
-        A grey image of any integer, float or boolean dtype, or a 3-D one with `channel_axis`. A Pillow image is
-        read as its file would be.
+    image : array_like, path or PIL.Image.Image
+        Of any integer, float or boolean dtype. An array with three or four channels last is RGB or RGBA, and is read
+        as its file would be: alpha is dropped, and colour is made grey. A file's declared no-data value is masked.
     descriptor : str, Descriptor or callable, optional
         A name from :doc:`/descriptors`, an object from `texdesc.descriptors`, or a function from an image to a vector.
         ``"robust+clbp"`` or a list joins several. The default withstands rotation, damage, noise and blur together.
-    mask : (M, N) array_like, optional
+    mask : (M, N) array_like or path, optional
         Describe only the region where this is not zero. Values outside it have no effect, and may be NaN.
     cell_size : int or (int, int), optional
         Describe each cell of a grid that starts at the top left. Rows and columns that do not fill a cell
@@ -63,7 +62,7 @@ def describe(
     """
     extractor = make_extractor(descriptor, params, cell_size, channel_axis)
     with threads.limit(workers):
-        return extractor.of_picture(picture_in_memory(image, mask, channel_axis))
+        return extractor.describe(read_picture(image, mask, channel_axis))
 
 
 def n_features(descriptor: Any = "robust", **params: Any) -> int:
@@ -107,4 +106,4 @@ def feature_names(descriptor: Any = "robust", *, volume: bool = False, **params:
     """
     chosen = as_descriptor(descriptor, **params)
     chosen.check_fitted()
-    return volume_feature_names(chosen) if volume else chosen.feature_names()
+    return volume_feature_names(chosen) if check_flag(volume, "volume") else chosen.feature_names()

@@ -4,25 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.masks import number_regions
 from .._engine.voxels import Stretch, check_spacing
-from .._kernels.cooccurrence import FEATURES
-from .._shared.types import Array
+from .._shared.errors import blaming
+from .._shared.types import Array, ImageLike
 from .._shared.validation import check_labels, check_volume
 from ..descriptors import Descriptor
 from ..io.picture import Picture
-from ..io.sources import blaming, picture_in_memory
+from ..io.sources import read_picture
 from .extractor import Extractor, make_extractor
 from .regions import describe_labelled
-from .volumes import InMemory, describe_by, volume_feature_names
+from .volumes import InMemory, describe_by, name_volume_runs, volume_feature_names
 
 
 def regions_table(
-    image: ArrayLike,
-    label_image: ArrayLike,
+    image: ImageLike,
+    label_image: ImageLike,
     descriptor: Any = "robust",
     *,
     channel_axis: int | None = None,
@@ -37,8 +36,8 @@ def regions_table(
 
     Parameters
     ----------
-    image : (M, N) or (Z, Y, X) array_like
-        An image with `channel_axis` has that axis too.
+    image : array_like, path or PIL.Image.Image
+        An image as in `describe`, or a (Z, Y, X) array.
     label_image : (M, N) or (Z, Y, X) array_like of int
         The object of each pixel. 0 is the background.
     descriptor, channel_axis, workers, **params : optional
@@ -69,17 +68,17 @@ def regions_table(
         raise ValueError("spacing is for volumes, and label_image is not 3-D.")
     with threads.limit(workers):
         if not is_volume:
-            return table_of_picture(extractor, picture_in_memory(image, None, channel_axis), label_image)
+            return table_of_picture(extractor, read_picture(image, None, channel_axis), label_image)
         values = check_volume(image, "image")
         label_map = check_labels(label_image, values.shape, "label_image")
         labels, areas, features = _of_volume(extractor.descriptor, values, label_map, check_spacing(spacing))
-    return _as_table(labels, areas, features, volume_feature_names(extractor.descriptor, features.shape[1]))
+    return _as_table(labels, areas, features, name_volume_runs(extractor.descriptor, features.shape[1]))
 
 
-def table_of_picture(extractor: Extractor, picture: Picture, label_image: ArrayLike) -> dict[str, Array]:
+def table_of_picture(extractor: Extractor, picture: Picture, label_image: ImageLike) -> dict[str, Array]:
     found, features = describe_labelled(extractor, picture, label_image)
-    n_channels = None if extractor.channel_axis is None else extractor.pixels_of(picture).shape[-1]
-    return _as_table(found.labels, found.areas, features, extractor.feature_names(features.shape[1], n_channels))
+    n_channels = picture.pixels.shape[2] if picture.pixels.ndim == 3 else 3
+    return _as_table(found.labels, found.areas, features, extractor.name_runs(features.shape[1], n_channels))
 
 
 def _of_volume(descriptor: Descriptor, values: Array, label_map: Array, stretch: Stretch) -> tuple[Array, Array, Array]:
@@ -101,9 +100,12 @@ def _of_volume(descriptor: Descriptor, values: Array, label_map: Array, stretch:
     return labels[list(boxes)], np.array(areas), np.array(vectors)
 
 
-def _as_table(labels: Array, areas: Array, features: Array, names: list[str]) -> dict[str, Array]:
-    """The columns, with NaN for GLCM where an object has no pair."""
-    for start, name in enumerate(names):
-        if name.startswith("glcm") and "_joint_max" in name:  # The first of a run, and 0 only for an empty matrix.
-            features[features[:, start] == 0, start : start + len(FEATURES)] = np.nan
-    return {"label": labels, "area": areas} | dict(zip(names, features.T, strict=True))
+def _as_table(
+    labels: Array, areas: Array, features: Array, runs: list[tuple[Descriptor, list[str]]]
+) -> dict[str, Array]:
+    table, start = {"label": labels, "area": areas}, 0
+    for member, names in runs:
+        member.mark_undefined(own := features[:, start : start + len(names)])
+        table |= zip(names, own.T, strict=True)
+        start += len(names)
+    return table

@@ -1,6 +1,5 @@
 """Describing a volume: by pairs of voxels for GLCM, and by three orthogonal planes for the others."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -9,16 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engine import threads
-from .._engine.masks import bounding_slices
+from .._engine.masks import Regions, bounding_slices
 from .._engine.voxels import NO_STRETCH, Slab, Stretch, check_spacing, stretched_shape
 from .._shared.types import Array
 from .._shared.validation import check_mask, check_volume, finite_range
-from ..descriptors import GLCM, Descriptor
-from ..descriptors.composite import WholeImage
-from ..io.picture import Picture
-from .extractor import Extractor, count_in_stack, make_extractor
-from .names import name_features
-from .regions import describe_labelled
+from ..descriptors import Descriptor
+from ..io.depth import Depth
+from .extractor import make_extractor
+from .names import name_runs
+from .regions import describe_by_member
+from .stacks import count_in_stack, describe_stack
+from .views import count_shares, join
 
 #: The planes, by the axis that each is across.
 PLANES = ("xy", "xz", "yz")
@@ -33,10 +33,10 @@ class Runner(Protocol):
     """Who does the work on a volume: the threads at once, or Dask later."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def values(self) -> Any: ...
 
     @property
-    def has_mask(self) -> bool: ...
+    def mask(self) -> Any: ...
 
     def thickness(self, axis: int, stretch: Stretch) -> int:
         """How many layers a slab should have."""
@@ -52,16 +52,8 @@ class InMemory(NamedTuple):
     values: Array
     mask: Array | None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
-
-    @property
-    def has_mask(self) -> bool:
-        return self.mask is not None
-
     def thickness(self, axis: int, stretch: Stretch) -> int:
-        shape = stretched_shape(self.shape, stretch)
+        shape = stretched_shape(self.values.shape, stretch)
         n_voxels = min(max(self.values.size // _LEAST_SLABS, _FEW_VOXELS), _VOXELS_A_SLAB)
         # Across x, a thin slab would use only a sliver of each line of the cache that it reads.
         least = min(_CACHE_LINE // self.values.itemsize, shape[2] // _LEAST_SLABS) if axis == 2 else 1
@@ -126,40 +118,45 @@ def describe_volume(
 
 
 def describe_by(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
-    descriptor.check_fitted()
-    vectors = [
-        (_by_pairs if isinstance(member, GLCM) else _by_planes)(runner, member, stretch)  # type: ignore[arg-type]
-        for member in descriptor.members
-    ]
-    return runner.call(functools.partial(Extractor.join, descriptor=descriptor), vectors)
+    runs, divisors, n_shares = [], [], count_shares(descriptor, len(descriptor.members))
+    for member in descriptor.members:
+        member = member.with_white(Depth.of(runner.values, runner.mask).white) if member.needs_white else member
+        own = [_by_pairs(runner, member, stretch)] if member.spans_volumes else _by_planes(runner, member, stretch)
+        runs += own
+        divisors += [n_shares * count_shares(member, len(own))] * len(own)
+    return runner.call(join, runs, divisors)
+
+
+def name_volume_runs(descriptor: Descriptor, n_features: int | None = None) -> list[tuple[Descriptor, list[str]]]:
+    planes = [f"_{plane}" for plane in PLANES]
+    return name_runs(descriptor, lambda member: [""] if member.spans_volumes else planes, n_features)
 
 
 def volume_feature_names(descriptor: Descriptor, n_features: int | None = None) -> list[str]:
-    planes = [f"_{plane}" for plane in PLANES]
-    return name_features(descriptor, lambda member: [""] if isinstance(member, GLCM) else planes, n_features)
+    return [name for _, names in name_volume_runs(descriptor, n_features) for name in names]
 
 
 def _slabs(runner: Runner, axis: int, stretch: Stretch, border: int = 0) -> list[Slab]:
-    stop, step = stretched_shape(runner.shape, stretch)[axis] - border, runner.thickness(axis, stretch)
+    stop, step = stretched_shape(runner.values.shape, stretch)[axis] - border, runner.thickness(axis, stretch)
     return [Slab(axis, start, min(start + step, stop), stretch) for start in range(border, stop, step)]
 
 
 # Three planes
 
 
-def _by_planes(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
-    border = 0 if runner.has_mask or isinstance(descriptor, WholeImage) else descriptor.plan.border
-    if min(stretched_shape(runner.shape, stretch)) <= 2 * border:
+def _by_planes(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> list[Any]:
+    border = descriptor.border if runner.mask is None else 0
+    if min(stretched_shape(runner.values.shape, stretch)) <= 2 * border:
         raise ValueError(
-            f"volume has shape {runner.shape}, but {descriptor.name!r} leaves out a border of {border} along each "
-            "axis. With a mask, no border is left out."
+            f"volume has shape {runner.values.shape}, but {descriptor.name!r} leaves out a border of {border} "
+            "along each axis. With a mask, no border is left out."
         )
     planes = []
-    for axis, side in enumerate(runner.shape):
+    for axis, side in enumerate(runner.values.shape):
         within_plane = (*stretch[:axis], 1.0, *stretch[axis + 1 :])
         slabs = _slabs(runner, axis, within_plane, min(math.ceil(border / stretch[axis]), (side - 1) // 2))
         planes.append(runner.call(_weighted_mean, runner.map(_add_up_slab, slabs, descriptor)))
-    return runner.call(functools.partial(Extractor.join, descriptor=descriptor), planes)
+    return planes
 
 
 def _as_slices(values: Array, axis: int) -> Array:
@@ -197,14 +194,14 @@ def _add_up_slab(slab: Slab, values: Array, mask: Array | None, descriptor: Desc
 def _add_up_slices(values: Array, mask: Array | None, axis: int, descriptor: Descriptor) -> tuple[Any, int]:
     slices = np.ascontiguousarray(_as_slices(values, axis))
     if mask is None:
-        return Extractor(descriptor).of_stack(slices).sum(axis=0), len(slices)
+        return describe_stack(descriptor, slices).sum(axis=0), len(slices)
     # One below another, the slices are the regions of a single image.
     numbers = np.arange(1, len(slices) + 1, dtype=np.min_scalar_type(len(slices)))
     labels = _as_slices(mask, axis) * numbers[:, None, None]
     if not (weights := np.count_nonzero(labels, axis=(1, 2))).any():
         return 0, 0
     image, label_map = (each.reshape(-1, slices.shape[-1]) for each in (slices, labels))
-    _, features = describe_labelled(Extractor(descriptor), Picture(image), label_map, "Slice")
+    features = describe_by_member(descriptor, image, Regions.of(label_map), "Slice")
     return np.einsum("s,sf->f", weights[weights > 0], features), int(weights.sum())
 
 
@@ -218,9 +215,9 @@ def _weighted_mean(shares: list[tuple[Any, int]]) -> Array:
 # Pairs
 
 
-def _by_pairs(runner: Runner, glcm: GLCM, stretch: Stretch) -> Any:
+def _by_pairs(runner: Runner, glcm: Any, stretch: Stretch) -> Any:
     extent = runner.call(_merge_ranges, runner.map(_find_range, _slabs(runner, 0, NO_STRETCH)))
-    depth, reach = stretched_shape(runner.shape, stretch)[0], glcm.halo
+    depth, reach = stretched_shape(runner.values.shape, stretch)[0], glcm.halo
     # A slab's pairs begin in its own layers, and may end in those that follow.
     slabs = [slab._replace(stop=min(slab.stop + reach, depth)) for slab in _slabs(runner, 0, stretch)]
     counts, thickness = None, runner.thickness(0, stretch)
@@ -241,5 +238,5 @@ def _merge_ranges(shares: list[list[float]]) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def _count_pairs(slab: Slab, values: Array, mask: Array | None, glcm: GLCM, extent: Any, n_own: int) -> Array:
+def _count_pairs(slab: Slab, values: Array, mask: Array | None, glcm: Any, extent: Any, n_own: int) -> Array:
     return glcm.count_in_volume(*slab.read(values, mask), n_own, extent)

@@ -1,11 +1,14 @@
 """From what a file stores to the image that it means."""
 
 import os
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from .._shared.errors import blaming
 from .._shared.types import Array, PathLike
-from .decoding import Stored, decode
+from .decoding import Stored, decode, from_pillow
 from .picture import Picture
 
 _DISPLAY_TABLE_SIZE = 256
@@ -26,7 +29,7 @@ def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
     Returns
     -------
     image : ndarray
-        In the file's own dtype. No-data values are left in. To have them masked, pass the path to `describe_many`.
+        In the file's own dtype. No-data values are left in. To have them masked, pass the path to `describe`.
 
     Raises
     ------
@@ -35,11 +38,14 @@ def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
     """
     picture = as_picture(decode(path))
     if channel_axis is not None:
-        return np.moveaxis(picture.in_colour(), -1, channel_axis)
-    try:
-        return picture.in_grey()
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
+        return np.moveaxis(picture.with_channels().pixels, -1, channel_axis)
+    with blaming(os.fspath(path)):
+        return picture.in_grey().pixels
+
+
+def decode_picture(source: Any) -> Picture:
+    """The picture in a file or in a Pillow image."""
+    return as_picture(from_pillow(source) if isinstance(source, Image.Image) else decode(source))
 
 
 def as_picture(stored: Stored) -> Picture:
@@ -52,7 +58,9 @@ def as_picture(stored: Stored) -> Picture:
     elif stored.white_is_zero and not stored.is_measured:
         samples = _inverted(samples, stored.white_is_zero)
     samples = samples * np.uint8(255) if samples.dtype == bool else samples
-    return Picture(samples, _has_data(stored), is_decoded=True, is_rgb=is_rgb)
+    return Picture(
+        samples if samples.shape[-1] > 1 else np.ascontiguousarray(samples[..., 0]), _has_data(stored), is_rgb
+    )
 
 
 def is_display_table(palette: Array) -> bool:

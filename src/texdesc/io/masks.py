@@ -42,14 +42,14 @@ def read_mask(path: PathLike) -> Array:
 def as_mask(stored: Stored) -> Array:
     if stored.alpha is not None and np.ptp(stored.alpha) > 0:
         is_opaque = _threshold(stored.alpha) if stored.is_lossy else stored.alpha != 0
-        is_marked = as_picture(stored).pixels[is_opaque].any(axis=-1)
+        is_marked = as_picture(stored).with_channels().pixels[is_opaque].any(axis=-1)
         if is_marked.any() and not is_marked.all():
             raise RefusalError("it is partly transparent, and the rest is partly black")
         return is_opaque
     if stored.palette is not None:
         return _from_palette(stored, stored.palette)
     if stored.is_lossy:
-        return _threshold(as_picture(stored._replace(white_is_zero=None)).in_grey())
+        return _threshold(as_picture(stored._replace(white_is_zero=None)).in_grey().pixels)
     selected = np.asarray(np.nan_to_num(stored.samples).any(axis=-1))
     if (has_data := as_picture(stored).mask) is not None:
         selected &= has_data

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from .._shared.types import Array
-from .picture import Picture, as_rgb
+from .picture import Picture
 from .writing import replacing
 
 # Okabe and Ito's colours, which most colour-blind people can tell apart. Further ones are a golden angle apart in hue.
@@ -55,7 +55,7 @@ def write_score_overlay(path: Path, picture: Picture, scores: Array) -> None:
 
 def _displayed(picture: Picture) -> Array:
     """As 8-bit RGB, stretched if it has another depth."""
-    rgb = as_rgb(np.atleast_3d(picture.pixels))
+    rgb = picture.as_rgb().with_channels().pixels
     if rgb.dtype == np.uint8:
         return rgb
     values = rgb if picture.mask is None else rgb[picture.mask]

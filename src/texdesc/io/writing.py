@@ -114,9 +114,9 @@ def write_columns(path: Path, table: Mapping[str, Any]) -> None:
 
 
 def write_lines(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
-    """Tab-separated lines."""
+    """Tab-separated lines, with names as they are."""
     for row in rows:
-        print(*(printable(inert(cell)) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file)
+        print(*(printable(cell) if isinstance(cell, str) else cell for cell in row), sep="\t", file=file)
 
 
 def write_table(file: TextIO, rows: list[list[str]], n_text_columns: int = 1) -> None:

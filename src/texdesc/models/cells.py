@@ -11,7 +11,7 @@ from .._engine.boxes import Box, even_shape, round_up, split
 from .._engine.pixels import as_pixels
 from .._engine.threads import run_all
 from .._shared.types import Array
-from ..io.picture import as_rgb, to_grey
+from ..io.picture import Picture
 
 CELL = 4
 HALO = 32
@@ -32,9 +32,10 @@ def in_whole_cells(image: Array, mode: Any, side: int = CELL) -> Array:
     return np.pad(image, widths + [(0, 0)] * (image.ndim - 2), mode) if np.any(widths) else image
 
 
-def grey_and_channels(image: Array) -> list[Array]:
+def grey_and_channels(picture: Picture) -> list[Array]:
     """The grey image and, if it has colour, its red, green and blue, in the form that patches are copied from."""
-    planes = [image] if image.ndim == 2 else [to_grey(rgb := as_rgb(image)), *np.moveaxis(rgb, -1, 0)]
+    rgb = picture.as_rgb()
+    planes = [rgb.in_grey().pixels, *(np.moveaxis(rgb.pixels, -1, 0) if rgb.pixels.ndim == 3 else ())]
     return [as_pixels(plane, rescale=False, shift=False).values for plane in planes]
 
 

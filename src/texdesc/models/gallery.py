@@ -13,11 +13,12 @@ from .._engine import threads
 from .._shared.errors import BadImagesError
 from .._shared.labels import as_labels, label_codes
 from .._shared.types import Array, PathLike
-from .._shared.validation import by_position, finite_range
-from ..descriptors import as_descriptor, storage
-from ..features.batches import describe_many
+from .._shared.validation import by_position, check_flag, finite_range
+from ..descriptors import as_descriptor, saving, storage
 from ..features.extractor import Extractor
 from ..io.archives import read_archive, write_archive
+from ..io.batches import Batch
+from ..io.depth import CommonDepth
 from ..io.sources import is_path
 from ..io.writing import check_destination, write_csv
 from ..matching.comparison import Matches, elect
@@ -57,9 +58,17 @@ class Gallery:
     revision: int
     color: bool
     method: Any = dataclasses.field(default=None, repr=False)
+    _depth: CommonDepth | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.method = self.method or as_descriptor(self.descriptor, **self.params)
+
+    @property
+    def _extractor(self) -> Extractor:
+        extractor = Extractor(self.method, by_channel=self.color, depth=self._depth)
+        # In a gallery of files with four bands, the fourth channel of an array is no alpha.
+        has_four_bands = self.color and len(self.paths) and extractor.count_channels(self.features.shape[1]) == 4
+        return dataclasses.replace(extractor, channel_axis=-1) if has_four_bands else extractor
 
     @classmethod
     def build(
@@ -79,12 +88,13 @@ class Gallery:
         The options are those of `describe_many`, and `color` keeps the channels.
         """
         method, masks = as_descriptor(descriptor, **params or {}), None if masks is None else list(by_position(masks))
-        if method.learns and not method.learnt:
-            extractor = Extractor(method, None, -1 if color else None)
-            with threads.limit(workers):
-                method = extractor.fitted(paths, labels, masks, skip_bad=True).descriptor
-        nothing = np.array([], str)
-        gallery = cls(nothing, nothing, np.empty((0, 0)), method.name, method.params, method.revision, color, method)
+        items, color = list(Batch(paths, masks)), check_flag(color, "color")
+        with threads.limit(workers):
+            extractor = Extractor(method, by_channel=color).with_depth_of(items)
+            if method.learns and not method.learnt:
+                method = extractor.fitted(items, labels, skip_bad=True).descriptor
+        nothing, settings = np.array([], str), (method.name, method.params, method.revision, color)
+        gallery = cls(nothing, nothing, np.empty((0, 0)), *settings, method, extractor.depth)
         return gallery.add(paths, labels, masks=masks, progress=progress, workers=workers)
 
     def add(self, paths: Sequence[PathLike], labels: Sequence[Any] | Array, **options: Any) -> Self:
@@ -117,10 +127,10 @@ class Gallery:
             self.paths, self.labels = np.append(self.paths[stays], paths), np.append(self.labels[stays], labels)
             self.features = np.concatenate([self.features[stays], features])
 
-    def describe(self, images: Iterable[Any], **options: Any) -> Array:
+    def describe(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None, **options: Any) -> Array:
         """Describe queries exactly as the gallery was described. `options` go to `describe_many`."""
         storage.check_revision(self.method, self.revision, "The gallery", "describe the gallery again")
-        return describe_many(images, self.method, channel_axis=-1 if self.color else None, **options)
+        return self._extractor.describe_batch(Batch(images, masks), **options)
 
     def search(self, images: Iterable[Any], k: int | None = None, **options: Any) -> Matches:
         """Find the `k` nearest members to each image, by the descriptor's metric. By default `k` is 5, or all.
@@ -185,9 +195,10 @@ class Gallery:
         check_destination(path := Path(path), (".npz", ".csv"))
         if path.suffix.lower() == ".npz":
             arrays = {key: getattr(self, key) for key in ("paths", "labels", "features", "revision", "color")}
-            write_archive(path, "gallery", storage.to_arrays(self.method) | arrays)
+            arrays |= {} if self._depth is None else self._depth.to_arrays()
+            write_archive(path, "gallery", saving.to_arrays(self.method) | arrays)
             return
-        names = Extractor(self.method, None, -1 if self.color else None).feature_names(self.features.shape[1])
+        names = self._extractor.feature_names(self.features.shape[1])
         members = zip(self.paths.tolist(), self.labels.tolist(), self.features, strict=True)
         rows = ([name, label, *vector.tolist()] for name, label, vector in members)
         write_csv(path, itertools.chain([["path", "label", *names]], rows))
@@ -205,4 +216,5 @@ class Gallery:
         if features.size:
             finite_range(features, "features")
         method, revision = storage.from_arrays(stored, functions)
-        return cls(paths, labels, features, method.name, method.params, revision, bool(stored["color"]), method)
+        settings = method.name, method.params, revision, bool(stored["color"])
+        return cls(paths, labels, features, *settings, method, CommonDepth.from_arrays(stored))

@@ -11,7 +11,6 @@ import numpy as np
 
 from ..._engine.blocks import Block
 from ..._engine.fields import Field, Part
-from ..._engine.pixels import Contents, Pixels, as_pixels
 from ..._engine.plan import Layout, Survey
 from ..._engine.statistics import Statistic
 from ..._engine.threads import in_turn
@@ -19,7 +18,6 @@ from ..._shared.types import Array
 from ...restoration.levels import Scale
 from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
 from ...restoration.repair import Repaired, counted_pixels
-from ...restoration.restore import restore
 from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..base import Descriptor, name_bins
 from .canvas import REACH, Canvas
@@ -61,6 +59,7 @@ class Robust(Descriptor):
     """The default descriptor, which withstands rotation, damage, noise and blur together. See :doc:`/robust`."""
 
     name = "robust"
+    repairs = True
     isolates_cells = True
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 30.0
@@ -81,10 +80,6 @@ class Robust(Descriptor):
 
     def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
         return repair_beside(blank, image, inside)
-
-    def repair_colour(self, rgb: Array) -> Array:
-        # Impulses strike each channel, and in the grey mixture they could no longer be told.
-        return restore(rgb, channel_axis=-1)
 
     def denoise(self, image: Array, noise_power: float) -> Array:
         return remove_white_noise(image, noise_power)
@@ -112,7 +107,8 @@ class Robust(Descriptor):
             for n, pixels in enumerate(grown.pixels):
                 overview = block.known.get("overview") or Overview(Scale.of(pixels))
                 values = overview.scale.standardise(pixels)
-                images[n], left_out = self.repair(overview.blank_in(grown.box), values, inside[n])
+                blank = overview.blank_in(grown.box)
+                images[n], left_out = self.repair(blank, values, inside[n]) if self.repairs else Repaired(values)
                 if left_out is not None:
                     inside[n] = counted_pixels(inside[n], left_out)
             own = block.box.relative_to(grown.box)
@@ -167,9 +163,6 @@ class Robust(Descriptor):
     @property
     def halo(self) -> int:
         return REACH
-
-    def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
-        return as_pixels(image, rescale=False, whole=whole)
 
     def surveys(self) -> list[Survey]:
         return [self._survey_overview, self._survey_noise, self._survey_bands, self._survey_planes]

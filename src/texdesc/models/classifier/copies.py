@@ -10,8 +10,7 @@ from ... import noise
 from ..._engine.pixels import round_to
 from ..._shared.types import Array
 from ...evaluation.degradations import DEGRADATIONS, Setting
-from ...evaluation.ranges import Extent, value_ranges
-from ..samples import Sample
+from ...io.picture import Picture
 
 Levels = tuple[float, float]
 
@@ -68,51 +67,52 @@ RECIPES = {
 
 
 def make_copy(
-    sample: Sample, recipe: Recipe, is_usable: Callable[[Sample, Sample], bool], rng: np.random.Generator
-) -> Sample:
+    sample: Picture, recipe: Recipe, is_usable: Callable[[Picture, Picture], bool], rng: np.random.Generator
+) -> Picture:
     """A copy of a sample that is mirrored outside its mask. A view that is not usable is mirrored out to full size."""
-    value_range = value_ranges([Extent.of(sample.pixels)])[sample.pixels.dtype]
+    value_range = sample.depth.value_range
     setting = Setting(rng, value_range, -1 if sample.pixels.ndim == 3 else None)
     view = _VIEWS[recipe.view](_part(sample, setting), setting)
-    if view.mask is None or view.mask.sum() >= min(_LEAST_PIXELS, np.count_nonzero(sample.mask)):  # type: ignore[arg-type]
+    if view.mask is None or view.mask.sum() >= min(_LEAST_PIXELS, np.count_nonzero(sample.mask)):
         sample = view if is_usable(view, sample) else _mirrored_out(view, sample.pixels.shape)
     pixels = sample.pixels
     if pixels.ndim == 3 and recipe.view != "whole":  # Only colour is sensitive to exposure.
-        pixels = round_to(pixels * rng.uniform(*_EXPOSURES), pixels.dtype, *value_range)
+        black = float(value_range[0])
+        pixels = round_to(black + (pixels - black) * rng.uniform(*_EXPOSURES), pixels.dtype, *value_range)
     for name, levels in recipe.degradations.items():
         pixels = DEGRADATIONS[name].apply(pixels, rng.uniform(*levels), setting)
-    return Sample(pixels, sample.mask)
+    return sample._replace(pixels=pixels)
 
 
-def _mirrored_out(view: Sample, shape: tuple[int, ...]) -> Sample:
+def _mirrored_out(view: Picture, shape: tuple[int, ...]) -> Picture:
     widths = [(0, full - side) for full, side in zip(shape, view.pixels.shape, strict=True)]
     mask = None if view.mask is None else np.pad(view.mask, widths[:2], "symmetric")
-    return Sample(np.pad(view.pixels, widths, "symmetric"), mask)
+    return view._replace(pixels=np.pad(view.pixels, widths, "symmetric"), mask=mask)
 
 
-def _cut(sample: Sample, box: tuple[slice, ...]) -> Sample:
-    return Sample(sample.pixels[box], None if sample.mask is None else sample.mask[box])
+def _cut(sample: Picture, box: tuple[slice, ...]) -> Picture:
+    return sample._replace(pixels=sample.pixels[box], mask=None if sample.mask is None else sample.mask[box])
 
 
-def _part(sample: Sample, setting: Setting) -> Sample:
+def _part(sample: Picture, setting: Setting) -> Picture:
     starts = (setting.rng.integers(max(side - _LARGEST_SIDE, 0) + 1) for side in sample.pixels.shape[:2])
     return _cut(sample, tuple(slice(start, start + _LARGEST_SIDE) for start in starts))
 
 
-def _corner(sample: Sample, setting: Setting) -> Sample:
+def _corner(sample: Picture, setting: Setting) -> Picture:
     lengths = (math.ceil(_CROP * side) for side in sample.pixels.shape[:2])
     return _cut(sample, tuple(slice(length) if setting.rng.integers(2) else slice(-length, None) for length in lengths))
 
 
-def _turned(sample: Sample, setting: Setting) -> Sample:
+def _turned(sample: Picture, setting: Setting) -> Picture:
     """The part that any angle leaves, so that all turned copies have one size and can be described together."""
     angle = setting.rng.uniform(*_ANGLES)
     mask: Array | None = None if sample.mask is None else noise.rotate(sample.mask, angle)
-    turned = Sample(noise.rotate(sample.pixels, angle, channel_axis=setting.channel_axis), mask)
+    turned = sample._replace(pixels=noise.rotate(sample.pixels, angle, channel_axis=setting.channel_axis), mask=mask)
     return _cut(turned, tuple(slice(math.ceil(side / math.sqrt(2)) - 1 or 1) for side in sample.pixels.shape[:2]))
 
 
-_VIEWS: dict[str, Callable[[Sample, Setting], Sample]] = {
+_VIEWS: dict[str, Callable[[Picture, Setting], Picture]] = {
     "whole": lambda sample, _setting: sample,
     "cropped": _corner,
     "turned": _turned,

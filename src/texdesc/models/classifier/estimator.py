@@ -1,32 +1,36 @@
 """The classifier as users call it."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
-from ..._shared.errors import BadImagesError
+from ..._shared.estimators import ImageEstimator, also_named
 from ..._shared.labels import as_labels, sorted_classes
-from ..._shared.progress import progress_bar
 from ..._shared.types import Array, PathLike
-from ..._shared.validation import check_seed
+from ..._shared.validation import check_flag, check_seed
 from ...descriptors import Descriptor, as_descriptor, storage
 from ...io.archives import under_prefix, with_prefix, write_archive
-from ..samples import Sample, list_images, map_samples, repair_all
+from ...io.batches import Batch, map_images
+from ...io.depth import CommonDepth
+from ...io.picture import Picture
+from ..samples import repair_all
 from . import training
 from .copies import RECIPES
 from .experts import HeldOut, Panel, Rows, Verdicts, train_expert
 from .vectors import Describer, Scaling
 
 
-class TextureClassifier(ClassifierMixin, BaseEstimator):
+class TextureClassifier(ClassifierMixin, ImageEstimator):
     """Learn classes of texture from clean images, and recognise them in degraded ones. See :doc:`/classify`.
 
-    Images are arrays, grey or with the channels last, or paths, and may differ in size. Each is repaired as by
+    Images are arrays, paths or Pillow images, grey or colour, and may differ in size. Each is repaired as by
     `restore` before any descriptor sees it. If some are bad, a call finishes the others and raises `BadImagesError`.
 
     Parameters
@@ -84,15 +88,15 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.progress = progress
         self.workers = workers
 
-    def fit(
-        self, images: Iterable[Any], labels: Any, groups: Any = None, *, masks: Iterable[Any] | None = None
-    ) -> Self:
+    @also_named(images="X", labels="y")
+    def fit(self, X: Iterable[Any], y: Any, groups: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
         """Learn the classes, from one image of each or more.
 
         Parameters
         ----------
-        images : iterable of array_like or path
-        labels : sequence
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        y : sequence
             The class of each.
         groups : sequence, optional
             The physical sample or photograph that each comes from. Calibration then holds out whole groups, and colour
@@ -101,42 +105,35 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             The region of each that counts.
         """
         members = as_descriptor(self.DEFAULT if self.descriptor is None else self.descriptor).members
-        seed, items = check_seed(self.random_state), list_images(images, masks)
-        labels = as_labels(labels, "labels", len(items))
+        seed, items = check_seed(self.random_state), list(Batch(X, masks))
+        labels = as_labels(y, "labels", len(items))
         groups = None if groups is None else as_labels(groups, "groups", len(items))
         _check_classes(labels)
 
         with threads.limit(self.workers), serial_blas():
-            summaries, errors = training.summarise(items, Describer(members, has_channels=False))
-            good = np.array(list(summaries), np.intp)
+            summarise = functools.partial(training.Summary.of, describer=Describer(members, False, None))
+            outcome = map_images(summarise, items)
+            good = [position for position, _, _ in items if position not in outcome.errors]
             if len(sorted_classes(labels[good], "labels")[0]) < 2:
-                raise BadImagesError(errors, len(items), None)
-            self._fit(members, {i: items[i] for i in summaries}, list(summaries.values()), labels, groups, seed)
-        if errors:
-            raise BadImagesError(errors, len(items), self)
-        return self
+                outcome.deliver(None)
+            self._fit(members, outcome.results, labels[good], None if groups is None else groups[good], seed)
+        return outcome.deliver(self)
 
     def _fit(
-        self,
-        members: list[Descriptor],
-        items: dict[int, tuple[Any, Any]],
-        summaries: list[training.Summary],
-        labels: Array,
-        groups: Array | None,
-        seed: int,
+        self, members: list[Descriptor], summaries: list[training.Summary], labels: Array, groups: Any, seed: int
     ) -> None:
-        rng, good = np.random.default_rng(seed), list(items)
-        names, classes = sorted_classes(labels[good], "labels")
-        folds = training.assign_folds(classes, None if groups is None else groups[good], summaries, rng)
-        has_colour = [summary.has_colour for summary in summaries]
-        textures = [member for member in members if not member.needs_colour]
-        colours = [member for member in members if member.needs_colour and (any(has_colour) or not textures)]
-        describer = Describer(textures + colours, has_channels=any(each.has_channels for each in summaries))
-        describer = training.fit_descriptors(describer, list(items.values()), classes)
+        rng, (names, classes) = np.random.default_rng(seed), sorted_classes(labels, "labels")
+        folds = training.assign_folds(classes, groups, summaries, rng)
+        items, _, depths, has_channels, is_color = zip(*summaries, strict=True)
+        has_colour = training.is_usual_in_class(is_color, classes)
+        textures = [member for member in members if not member.needs_color]
+        colours = [member for member in members if member.needs_color and (any(has_colour) or not textures)]
+        keeps_channels = any(has_colour) or any(training.is_usual_in_class(has_channels, classes))
+        describer = Describer(textures + colours, keeps_channels, CommonDepth.of(depths))
+        describer = training.fit_descriptors(describer, items, classes)
 
-        recipes = list(RECIPES.values()) if self.augment else [[]]
-        with progress_bar(len(items), "image", shown=self.progress) as advance:
-            lessons, lengths = training.describe(items, classes, recipes, describer, seed, advance)
+        recipes = list(RECIPES.values()) if check_flag(self.augment, "augment") else [[]]
+        lessons, lengths = training.describe(items, classes, recipes, describer, seed, self.progress)
         scaling = Scaling.of(lessons[0], describer.members, lengths)
         for rows in (rows for lesson in lessons for rows in lesson):
             scaling.apply(rows.vectors)
@@ -159,23 +156,28 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         names = self.classes_.tolist()
         return [(names[true], names[given], count) for true, given, count in self._mistakes.tolist()]
 
-    def predict(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def predict(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Give each image its likeliest class, even if it is of none. `is_known` tells that."""
-        return self._answer(images, masks, self._likeliest)
+        return self._answer(X, masks, self._likeliest)
 
-    def predict_proba(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def predict_proba(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Give each image's probability of each of `classes_`, supposing that it is of one of them."""
-        return self._answer(images, masks, lambda verdicts: verdicts.probabilities)
+        return self._answer(X, masks, lambda verdicts: verdicts.probabilities)
 
-    def novelty(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def novelty(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Give each image's distance from its nearest class. Of held-out training images, 93% lie within 1."""
-        return self._answer(images, masks, lambda verdicts: np.exp(verdicts.log_novelty))
+        return self._answer(X, masks, lambda verdicts: np.exp(verdicts.log_novelty))
 
-    def is_known(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def is_known(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Tell whether each image's `novelty` is at most 1."""
-        return self._answer(images, masks, lambda verdicts: verdicts.log_novelty <= 0)
+        return self._answer(X, masks, lambda verdicts: verdicts.log_novelty <= 0)
 
-    def report(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> dict[str, Array]:
+    @also_named(images="X")
+    def report(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> dict[str, Array]:
         """Give all the answers for the price of one, as the columns `label`, `confidence`, `novelty` and `is_known`."""
 
         def columns(verdicts: Verdicts) -> dict[str, Array]:
@@ -186,7 +188,13 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
                 "is_known": verdicts.log_novelty <= 0,
             }
 
-        return self._answer(images, masks, columns)
+        return self._answer(X, masks, columns)
+
+    def score(
+        self, X: Iterable[Any], y: Any, sample_weight: Any = None, *, masks: Iterable[Any] | None = None
+    ) -> float:
+        """Give the share of the images that `predict` gets right."""
+        return float(accuracy_score(y, self.predict(X, masks=masks), sample_weight=sample_weight))
 
     def _likeliest(self, verdicts: Verdicts) -> Array:
         return self.classes_[verdicts.scores.argmax(axis=1)]
@@ -195,22 +203,19 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
         with threads.limit(self.workers), serial_blas():
-            parts, errors, n_images = map_samples(self._judge, images, masks, progress=self.progress)
-        answer = read(Verdicts(*map(np.concatenate, zip(nothing, *parts, strict=True))))
-        if errors:
-            raise BadImagesError(errors, n_images, answer)
-        return answer
+            outcome = map_images(self._describer.read, Batch(images, masks), self._judge, progress=self.progress)
+        return outcome.deliver(read(Verdicts(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
 
-    def _judge(self, samples: dict[int, Sample], name: Callable[[int], str]) -> tuple[Verdicts, dict[int, Exception]]:
-        rows, _, errors = self._describer.describe(repair_all(samples), name, self._scaling.lengths.tolist())
+    def _judge(self, samples: list[Picture]) -> list[Verdicts]:
+        rows = self._describer.describe(repair_all(samples), self._scaling.lengths.tolist())
         self._scaling.apply(rows)
-        is_grey = np.array([sample.pixels.ndim == 2 for i, sample in samples.items() if i not in errors], bool)
+        is_grey = np.array([sample.pixels.ndim == 2 for sample in samples])
         for_grey = is_grey & ("grey" in self._panels)
         verdicts = Verdicts(np.empty((len(rows), len(self.classes_))), np.empty(len(rows)))
         for panel, chosen in (("main", ~for_grey), ("grey", for_grey)):
             if chosen.any():
                 verdicts.scores[chosen], verdicts.log_novelty[chosen] = self._panels[panel].judge(rows[chosen])
-        return verdicts, errors
+        return [verdicts]
 
     def save(self, path: PathLike) -> None:
         """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
@@ -225,6 +230,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             "mistakes": self._mistakes,
         }
         arrays |= storage.members_to_arrays(self._describer.members) | with_prefix("scaling", self._scaling._asdict())
+        arrays |= {} if self._describer.depth is None else self._describer.depth.to_arrays()
         for key, panel in self._panels.items():
             arrays |= with_prefix(key, panel.to_arrays())
         write_archive(path, "classifier", arrays)
@@ -233,7 +239,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     def _from_arrays(cls, stored: Mapping[str, Array], functions: Sequence[Callable[..., Any]] = ()) -> Self:
         members = storage.members_from_arrays(stored, functions)
         model = cls(members, augment=bool(stored["augment"]), random_state=int(stored["random_state"]))
-        model._describer = Describer(members, has_channels=bool(stored["has_channels"]))
+        model._describer = Describer(members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored))
         model._scaling = Scaling(**under_prefix("scaling", stored))
         kept = ("main", "grey") if under_prefix("grey", stored) else ("main",)
         model._panels = {key: Panel.from_arrays(under_prefix(key, stored)) for key in kept}
@@ -242,12 +248,6 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         for panel in model._panels.values():
             panel.check(len(model._scaling.gains), len(model.classes_))
         return model
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = tags.input_tags.string = True
-        return tags
 
 
 def _check_classes(labels: Array) -> None:

@@ -1,8 +1,8 @@
 """Reading a training set, describing it and its copies, and dividing it into folds."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from ..._engine.pixels import digest_of
 from ..._shared.labels import label_codes
 from ..._shared.types import Array
 from ...evaluation.splits import join_copies
-from ...features.batches import Chunk, chunks_of, map_chunks
-from ...io.sources import source_name
-from ..samples import Sample, map_each_sample, read_sample, repair_all
+from ...io.batches import Item, map_images
+from ...io.depth import Depth
+from ...io.picture import Picture
+from ..samples import mirrored, repair_all, repaired
 from .copies import Recipe, make_copy
 from .experts import Rows
 from .vectors import Describer
@@ -25,34 +26,39 @@ _N_FOLDS = 5
 class Summary(NamedTuple):
     """What is known of a training image before any is described."""
 
+    item: Item
     digest: str
-    has_channels: bool
-    has_colour: bool
+    depth: tuple[np.dtype, Depth]
+    has_channels: bool  # Whether it came as an array with channels, which a user's function then expects.
+    is_color: bool
+
+    @classmethod
+    def of(cls, item: Item, describer: Describer) -> "Summary":
+        pixels, mask, *_ = sample = describer.read(item)
+        has_channels = getattr(item[1], "shape", ())[2:] > (1,)
+        return cls(item, digest_of(pixels, mask), (pixels.dtype, sample.depth), has_channels, pixels.ndim == 3)
 
 
-def summarise(
-    items: Sequence[tuple[Any, Any]], describer: Describer
-) -> tuple[dict[int, Summary], dict[int, Exception]]:
-    """By their positions, the summary of each good image and the error of each bad one."""
-
-    def summary_of(sample: Sample, position: int) -> Summary:
-        has_colour, given_shape = sample.pixels.ndim == 3, getattr(items[position][0], "shape", ())
-        return Summary(digest_of(*sample), has_colour or given_shape[2:] > (1,), has_colour)
-
-    return map_each_sample(summary_of, *zip(*items, strict=True), check=describer.check)[:2]
+def is_usual_in_class(marks: Sequence[bool], classes: Array) -> Array:
+    """For each class, whether most of its images have the mark."""
+    return np.asarray(2 * np.bincount(classes, marks) > np.bincount(classes))
 
 
-def fit_descriptors(describer: Describer, items: Sequence[tuple[Any, Any]], classes: Array) -> Describer:
+def fit_descriptors(describer: Describer, items: Sequence[Item], classes: Array) -> Describer:
     """Let the descriptors that learn do so, from the clean images."""
-    members = []
+    if not any(member.learns for member in describer.members):
+        return describer
+    samples, members = (
+        map_images(lambda item: describer.in_training_units(repaired(describer.read(item))), items).all_results(),
+        [],
+    )
     for member in describer.members:
         if member.learns:
-            in_colour = member.sees_colour and describer.has_channels
-            pictures = [describer.picture(read_sample(*item).repaired(), in_colour=in_colour) for item in items]
-            pixels, masks = [each.pixels for each in pictures], [each.mask for each in pictures]
-            member = member.unfitted().fit(pixels, classes, masks=masks)
+            in_color = member.sees_color and describer.has_channels
+            seen = [each.with_channels() if in_color else each.as_rgb().in_grey() for each in samples]
+            member = member.unfitted().fit_pictures(seen, classes)
         members.append(member)
-    return Describer(members, has_channels=describer.has_channels)
+    return Describer(members, describer.has_channels, describer.depth)
 
 
 def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
@@ -81,46 +87,41 @@ def assign_folds(classes: Array, groups: Array | None, summaries: list[Summary],
 
 
 def describe(
-    items: dict[int, tuple[Any, Any]],
+    items: Sequence[Item],
     classes: Array,
     recipes: Sequence[Sequence[Recipe]],
     describer: Describer,
     seed: int,
-    advance: Callable[[int], object],
+    progress: bool,
 ) -> tuple[list[list[Rows]], list[int]]:
     """For each expert's recipes, the rows of their copies, and the length of each descriptor's part of a row.
 
-    The first expert's begin with the rows of the images themselves. `items` are by their positions in the user's list.
+    The first expert's begin with the rows of the images themselves.
     """
-    names = [source_name(source, position) for position, (source, _) in items.items()]
+    numbers = {position: number for number, (position, _, _) in enumerate(items)}
     chooser = np.random.default_rng(seed)
     jobs = [(recipe, _choose_to_copy(classes, chooser)) for recipe in itertools.chain(*recipes)]
+    (first,) = map_images(lambda item: describer.describe_parts([describer.read(item)]), items[:1]).all_results()
+    lengths = [part.shape[1] for part in first]
 
-    def rows_of(samples: dict[int, Sample], lengths: list[int] | None) -> tuple[Rows, list[int]]:
-        vectors, lengths, errors = describer.describe(samples, names.__getitem__, lengths)
-        for error in errors.values():
-            raise error
-        return Rows(vectors, np.array(list(samples), np.intp)), lengths
+    def rows_of(samples: list[Picture]) -> Rows:
+        return Rows(
+            describer.describe(samples, lengths), np.array([numbers[each.position] for each in samples], np.intp)
+        )
 
-    _, lengths = rows_of({0: read_sample(*next(iter(items.values()))).repaired()}, None)
+    def describe_with_copies(samples: list[Picture]) -> list[list[Rows]]:
+        kinds = [rows_of(samples := repair_all(samples))]
+        originals = {numbers[each.position]: mirrored(each) for each in samples}
+        for kind, (recipe, is_copied) in enumerate(jobs):
+            copies = [
+                make_copy(sample, recipe, describer.can_describe, np.random.default_rng([seed, kind, number]))
+                for number, sample in originals.items()
+                if is_copied[number]
+            ]
+            kinds.append(rows_of(repair_all(copies) if recipe.may_need_repair else copies))
+        return [kinds]
 
-    def describe_chunk(chunk: Chunk) -> list[Rows]:
-        samples = repair_all({i: read_sample(*item) for i, item in enumerate(chunk.items, chunk.start)})
-        kinds = [rows_of(samples, lengths)[0]]
-        originals = {i: each.mirrored() for i, each in samples.items()}
-        for number, (recipe, is_copied) in enumerate(jobs):
-            copies = {
-                i: make_copy(sample, recipe, describer.can_describe, np.random.default_rng([seed, number, i]))
-                for i, sample in originals.items()
-                if is_copied[i]
-            }
-            kinds.append(rows_of(repair_all(copies) if recipe.may_need_repair else copies, lengths)[0])
-        return kinds
-
-    chunks = []
-    for kinds in map_chunks(describe_chunk, chunks_of(*zip(*items.values(), strict=True))):
-        chunks.append(kinds)
-        advance(len(kinds[0].images))
+    chunks = map_images(describer.read, items, describe_with_copies, progress=progress).all_results()
     own, *copies = (Rows.joined(parts) for parts in zip(*chunks, strict=True))
     remaining = iter(copies)
     lessons = [list(itertools.islice(remaining, len(each))) for each in recipes]

@@ -1,65 +1,55 @@
 """From samples to the vectors that the experts compare."""
 
-import dataclasses
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._shared.errors import BAD_INPUT
 from ..._shared.types import Array
-from ...descriptors import Descriptor, Function, Robust
-from ...features.batches import describe_each
+from ...descriptors import Descriptor
 from ...features.extractor import Extractor
-from ...io.picture import Picture, as_rgb, to_grey
-from ...restoration.repair import Repaired
-from ..samples import Sample
+from ...io.batches import Item
+from ...io.depth import EIGHT_BITS, CommonDepth
+from ...io.picture import Picture
+from ..samples import read_sample
 from .experts import Rows
 
 _ROWS_FOR_SCALING = 2000
 _HISTOGRAM_METRICS = ("chi2", "hellinger")
 
 
-@dataclasses.dataclass
-class _RobustOfRepaired(Robust):
-    """The classifier repairs an image once, for all of its descriptors."""
-
-    def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
-        return Repaired(image)
-
-
-class Described(NamedTuple):
-    rows: Array  # One for each good image.
-    lengths: list[int]  # Of each descriptor's part of a row.
-    errors: dict[int, Exception]
-
-
 class Describer:
     """The classifier's descriptors, each of which gets a repaired sample in the form that it needs."""
 
-    def __init__(self, members: Sequence[Descriptor], *, has_channels: bool) -> None:
-        self.members, self.has_channels = list(members), has_channels
-        self._extractors = [
-            Extractor(
-                _RobustOfRepaired() if type(member) is Robust else member,
-                channel_axis=-1 if member.sees_colour and has_channels else None,
-            )
-            for member in members
-        ]
+    def __init__(self, members: Sequence[Descriptor], has_channels: bool, depth: CommonDepth | None) -> None:
+        self.members, self.has_channels, self.depth = list(members), has_channels, depth
+        self._extractors = []
+        for member in map(copy.copy, members):
+            member.repairs = False  # The classifier repairs an image once, for all of its descriptors.
+            self._extractors.append(Extractor(member, by_channel=member.sees_color and has_channels))
 
-    def picture(self, sample: Sample, *, in_colour: bool) -> Picture:
-        if in_colour:
-            return Picture(sample.pixels if sample.pixels.ndim == 3 else np.dstack([sample.pixels] * 3), sample.mask)
-        return Picture(sample.pixels if sample.pixels.ndim == 2 else to_grey(as_rgb(sample.pixels)), sample.mask)
+    def read(self, item: Item) -> Picture:
+        """The checked sample. A copy of an 8-bit picture becomes that again, to be repaired and degraded alike."""
+        self.check(sample := read_sample(item))
+        if self.depth is None:
+            return sample
+        must_know = any(each.needs_white and (sample.pixels.ndim == 3 or not each.needs_color) for each in self.members)
+        sample = sample.with_depth(self.depth, must_know=must_know)
+        return sample.in_units(EIGHT_BITS) if sample.depth.has_8_bits and self.depth.dtype else sample
 
-    def check(self, sample: Sample) -> None:
+    def in_training_units(self, sample: Picture) -> Picture:
+        """As a user's function expects it, and any descriptor with a parameter in grey levels."""
+        return sample if self.depth is None else sample.in_units(self.depth)
+
+    def check(self, sample: Picture) -> None:
         for extractor in self._extractors:
-            extractor.check_size(Picture(*sample))
+            extractor.check_size(sample)
 
-    def can_describe(self, view: Sample, whole: Sample) -> bool:
+    def can_describe(self, view: Picture, whole: Picture) -> bool:
         """Whether a view of a sample is large enough. A user's function may need the whole sample's shape."""
-        if any(isinstance(member, Function) for member in self.members):
+        if not all(member.has_fixed_length for member in self.members):
             return view.pixels.shape == whole.pixels.shape
         try:
             self.check(view)
@@ -67,31 +57,25 @@ class Describer:
             return False
         return True
 
-    def describe(
-        self, samples: Mapping[int, Sample], name: Callable[[int], str], lengths: list[int] | None
-    ) -> Described:
-        """Describe samples, which are keyed by their positions. Their parts must have these `lengths`, if given."""
-        parts: dict[int, list[Array]] = {position: [] for position in samples}
-        errors: dict[int, Exception] = {}
-        forms = {extractor.channel_axis is not None for extractor in self._extractors}
-        pictures = {form: {i: self.picture(each, in_colour=form) for i, each in samples.items()} for form in forms}
-        for k, (member, extractor) in enumerate(zip(self.members, self._extractors, strict=True)):
-            outcome = describe_each(
-                extractor, list(parts), pictures[extractor.channel_axis is not None].__getitem__, name
-            )
-            errors |= outcome.errors
+    def describe_parts(self, samples: Sequence[Picture]) -> list[Array]:
+        """For each descriptor, a row for each sample."""
+        samples = list(map(self.in_training_units, samples))
+        greys, parts = [sample.as_rgb().in_grey() for sample in samples], []
+        for member, extractor in zip(self.members, self._extractors, strict=True):
+            part = extractor.describe_together(samples if extractor.by_channel else greys)
             # The square roots of histograms make Euclidean distances behave as χ² does.
-            runs = (np.sqrt(np.maximum(run, 0)) if _is_histogram(member) else run for _, run in outcome.features)
-            for position, vector in zip([i for i in parts if i not in errors], itertools.chain(*runs), strict=True):
-                parts[position].append(vector)
-                if lengths and len(vector) != lengths[k]:
-                    errors[position] = ValueError(
-                        f"{name(position)}: {member.name} gives {len(vector)} features, and {lengths[k]} elsewhere."
-                    )
-            parts = {position: vectors for position, vectors in parts.items() if position not in errors}
-        lengths = lengths or [len(vector) for vector in next(iter(parts.values()), [])]
-        rows = np.array([np.concatenate(vectors) for vectors in parts.values()], np.float32)
-        return Described(rows.reshape(len(parts), sum(lengths)), lengths, errors)
+            parts.append(np.sqrt(np.maximum(part, 0)) if _is_histogram(member) else part)
+        return parts
+
+    def describe(self, samples: Sequence[Picture], lengths: Sequence[int]) -> Array:
+        """A row for each sample, whose parts must have these lengths."""
+        if not samples:
+            return np.empty((0, sum(lengths)), np.float32)
+        parts = self.describe_parts(samples)
+        for member, part, length in zip(self.members, parts, lengths, strict=True):
+            if part.shape[1] != length:
+                raise ValueError(f"{member.name} gives {part.shape[1]} features, and {length} elsewhere.")
+        return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def _is_histogram(member: Descriptor) -> bool:

@@ -1,8 +1,6 @@
 """The defect detector as users call it."""
 
-import contextlib
 import math
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
@@ -13,12 +11,15 @@ from ..._engine import threads
 from ..._engine.libraries import serial_blas
 from ..._engine.masks import bounding_box
 from ..._engine.pixels import digest_of
-from ..._shared.errors import BadImagesError, MissingPartError
+from ..._shared.errors import MissingPartError
+from ..._shared.estimators import ImageEstimator, also_named
 from ..._shared.types import Array, PathLike
 from ...io.archives import under_prefix, with_prefix, write_archive
-from ...io.sources import blaming, is_path, load
+from ...io.batches import Batch, Item, map_images, read_item
+from ...io.depth import CommonDepth
+from ...io.picture import Picture
 from ..cells import to_pixels
-from ..samples import Errors, Sample, list_images, map_each_sample, read_sample
+from ..samples import as_sample, cropped
 from ..thresholds import conformal_quantile
 from .features import SQUARE, Measured, Ruler, Squares
 from .surface import Surface
@@ -33,7 +34,7 @@ _SCORE_SIGMA = 0.5  # In squares.
 _LEAST_SIDE = 32
 
 
-class DefectDetector:
+class DefectDetector(ImageEstimator):
     """Learn a surface from good images, and find what departs from it in others. See :doc:`/defects`.
 
     Images are arrays, grey or with the channels last, or paths, of at least 32×32 pixels. They may differ in size and
@@ -69,39 +70,45 @@ class DefectDetector:
         self.progress = progress
         self.workers = workers
 
-    def fit(self, good_images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Self:
+    @also_named(images="X", good_images="X")
+    def fit(self, X: Iterable[Any], y: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
         """Learn from images without defects, and set the threshold by those that it holds out in turn.
 
         The threshold aims at 5% false alarms or fewer. With few images it must be cautious, so give ten or more.
         """
-        items = list_images(good_images, masks)
-        if not items:
+        if not (items := list(Batch(X, masks))):
             raise ValueError("good_images is empty, so there is nothing to learn from.")
         with threads.limit(self.workers), serial_blas():
-            surveys, errors, _ = self._map(_survey, *zip(*items, strict=True))
-            if not surveys:
-                raise BadImagesError(errors, len(items), None)
-            digests, lows, highs, colours = zip(*surveys.values(), strict=True)
+            outcome = map_images(_survey, items, progress=self.progress)
+            if not outcome.runs:
+                outcome.deliver(None)
+            good, digests, depths, colours = zip(*outcome.results, strict=True)
+            self._depth, self._is_color = CommonDepth.of(depths), 2 * sum(colours) > len(colours)
+            low, high = self._depth.value_range
             # A twin of a held-out image would make it look too familiar.
-            distinct = [items[position] for position in dict(zip(digests, surveys, strict=True)).values()]
-            black = 0.0 if min(lows) >= 0 else 2 * min(lows) - max(highs)
-            self._fit(distinct, Ruler(black, all(colours), fades_margins=True))
-        if errors:
-            raise BadImagesError(errors, len(items), self)
-        return self
+            distinct = list(dict(zip(digests, good, strict=True)).values())
+            self._fit(distinct, Ruler(low if low >= 0 else 2 * low - high, self._is_color, fades_margins=True))
+        return outcome.deliver(self)
 
-    def _fit(self, items: list[tuple[Any, Any]], ruler: Ruler) -> None:
+    def _read(self, item: Item) -> Picture:
+        picture = cropped(read_item(item))
+        if self._is_color and picture.pixels.ndim == 2:
+            raise ValueError("it is grey, but the detector learnt from colour images.")
+        _check_size(picture)
+        return as_sample(picture).with_depth(self._depth).in_units(self._depth)
+
+    def _fit(self, items: list[Item], ruler: Ruler) -> None:
         # One or two images give too few scores, so each quarter gives one. A lone image's are also held out apart.
         n_parts = 1 if len(items) > 2 else 4
         most_squares = _MOST_SQUARES // len(items) // n_parts + 1
 
-        def take_sample(sample: Sample) -> tuple[list[Squares], bool]:
+        def take_sample(sample: Picture) -> tuple[list[Squares], bool]:
             measured = ruler.measure(sample)
             rng, parts = np.random.default_rng(0), _divide(measured.weights > 0, n_parts)
             chosen = (np.sort(rng.permutation(part)[:most_squares]) for part in parts)
             return [_select(measured.squares, each) for each in chosen], measured.has_margin
 
-        parts, margins = zip(*self._map_good(take_sample, items), strict=True)
+        parts, margins = zip(*map_images(lambda item: take_sample(self._read(item)), items).all_results(), strict=True)
         units = [part for own in parts for part in own]
         self._ruler = ruler._replace(fades_margins=any(margins))
         folds = np.arange(len(units)) // (n_parts if len(items) > 1 else 1) % _N_FOLDS
@@ -109,7 +116,7 @@ class DefectDetector:
         *others, surface = threads.run_all(lambda lesson: Surface.fit(lesson, ruler.n_tones), lessons)
 
         def score_held_out(number: int) -> list[float]:
-            measured = self._ruler.measure(read_sample(*items[number]))
+            measured = self._ruler.measure(self._read(items[number]))
             parts = enumerate(_divide(measured.weights > 0, n_parts), number * n_parts)
             maps = ((self._score_squares(measured, others[folds[i]]), part) for i, part in parts)
             return [float((scores if n_parts == 1 else scores.take(part)).max()) for scores, part in maps]
@@ -121,32 +128,31 @@ class DefectDetector:
     def score_map(self, image: Any, *, mask: Any = None) -> Array:
         """Give a float32 score for each pixel of one image, or 0 outside `mask`. The greatest is the image's."""
         self._check_fitted()
-        naming = blaming(os.fspath(image)) if is_path(image) else contextlib.nullcontext()
-        with threads.limit(self.workers), serial_blas(), naming:
-            picture = load(image, mask)
-            scores = self._score_pixels(read_sample(picture.pixels, picture.mask))
+        with threads.limit(self.workers), serial_blas():
+            picture = read_item((0, image, mask))
+            scores = self._score_pixels(self._read((0, picture, None)))
         if picture.mask is None:
             return scores
         whole = np.zeros(picture.mask.shape, np.float32)
         whole[bounding_box(picture.mask).slices] = scores
         return whole
 
-    def score_images(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def score_images(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Give each image its score, which is the greatest in its `score_map`."""
-        return self._answer(images, masks, lambda scores: scores)
+        return self._answer(X, masks, lambda scores: scores)
 
-    def is_defective(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+    @also_named(images="X")
+    def is_defective(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Tell whether each image's score exceeds `threshold_`."""
-        return self._answer(images, masks, lambda scores: scores > self.threshold_)
+        return self._answer(X, masks, lambda scores: scores > self.threshold_)
 
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Array], Array]) -> Array:
         self._check_fitted()
         with threads.limit(self.workers), serial_blas():
-            scores, errors, n_images = self._map(lambda sample: self._score_pixels(sample).max(), images, masks)
-        answer = read(np.array(list(scores.values()), np.float32))
-        if errors:
-            raise BadImagesError(errors, n_images, answer)
-        return answer
+            batch = Batch(images, masks)
+            outcome = map_images(lambda item: self._score_pixels(self._read(item)).max(), batch, progress=self.progress)
+        return outcome.deliver(read(np.array(outcome.results, np.float32)))
 
     def _score_squares(self, measured: Measured, surface: Surface) -> Array:
         counted, scores = np.flatnonzero(measured.weights), np.zeros(measured.weights.shape, np.float32)
@@ -154,21 +160,11 @@ class DefectDetector:
         scores.flat[counted] = surface.scores(squares, self._ruler.n_tones)
         return ndimage.gaussian_filter(scores * measured.weights, _SCORE_SIGMA)
 
-    def _score_pixels(self, sample: Sample) -> Array:
-        _check_size(sample)
+    def _score_pixels(self, sample: Picture) -> Array:
         height, width = sample.pixels.shape[:2]
         squares = self._score_squares(self._ruler.measure(sample), self._surface)
         scores = to_pixels(squares, slice(0, height), width, SQUARE)
         return scores if sample.mask is None else scores * sample.mask
-
-    def _map(self, work: Callable[[Sample], Any], images: Iterable[Any], masks: Any) -> tuple[Any, Errors, int]:
-        return map_each_sample(lambda sample, _: work(sample), images, masks, check=_check_size, progress=self.progress)
-
-    def _map_good(self, work: Callable[[Sample], Any], items: list[tuple[Any, Any]]) -> list[Any]:
-        results, errors, n_images = self._map(work, *zip(*items, strict=True))
-        if errors:
-            raise BadImagesError(errors, n_images, None)
-        return list(results.values())
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "threshold_"):
@@ -178,31 +174,40 @@ class DefectDetector:
         """Write the detector to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
         self._check_fitted()
         arrays = with_prefix("ruler", self._ruler._asdict()) | with_prefix("surface", self._surface._asdict())
-        write_archive(path, "detector", arrays | {"threshold": self.threshold_, "revision": self.revision})
+        write_archive(
+            path,
+            "detector",
+            arrays | self._depth.to_arrays() | {"threshold": self.threshold_, "revision": self.revision},
+        )
 
     @classmethod
     def _from_arrays(cls, stored: Mapping[str, Array]) -> Self:
         if (revision := int(stored["revision"])) != cls.revision:
             raise MissingPartError(f"it is of revision {revision}, and this texdesc has {cls.revision}. Fit it again.")
         detector = cls()
+        detector._depth = CommonDepth.from_arrays(stored)
         detector._ruler = Ruler(**{key: value.item() for key, value in under_prefix("ruler", stored).items()})
         detector._surface, detector.threshold_ = Surface(**under_prefix("surface", stored)), float(stored["threshold"])
+        detector._is_color = detector._ruler.has_colour
         shape = (_LEAST_SIDE, _LEAST_SIDE, 3)
         if not all(np.isfinite(each).all() for each in (*detector._surface, detector.threshold_)):
             raise ValueError("it holds NaN or infinity")
-        detector._score_pixels(Sample(np.zeros(shape, np.uint8)))  # This fails unless its parts fit each other.
+        detector._score_pixels(
+            Picture(np.zeros(shape, np.uint8), is_rgb=True)
+        )  # This fails unless its parts fit each other.
         return detector
 
 
-def _check_size(sample: Sample) -> None:
+def _check_size(sample: Picture) -> None:
     if min(shape := sample.pixels.shape[:2]) < _LEAST_SIDE:
         raise ValueError(
             f"image, or its mask, is {shape[0]}×{shape[1]}, but must be at least {_LEAST_SIDE}×{_LEAST_SIDE}."
         )
 
 
-def _survey(sample: Sample) -> tuple[str, float, float, bool]:
-    return digest_of(*sample), float(sample.pixels.min()), float(sample.pixels.max()), sample.pixels.ndim == 3
+def _survey(item: Item) -> tuple[Item, str, Any, bool]:
+    _check_size(sample := as_sample(cropped(read_item(item))))
+    return item, digest_of(sample.pixels, sample.mask), (sample.pixels.dtype, sample.depth), sample.pixels.ndim == 3
 
 
 def _select(squares: Squares, indices: Array) -> Squares:

@@ -10,6 +10,7 @@ from ..._engine.boxes import Box
 from ..._engine.filters import smooth
 from ..._kernels.marks import N_MARKS, strongest_marks
 from ..._shared.types import Array
+from ...io.picture import Picture
 from .. import gabor
 from ..cells import (
     CELL,
@@ -22,7 +23,6 @@ from ..cells import (
     reduce_cells,
     shape_in_cells,
 )
-from ..samples import Sample
 
 #: The side of the squares that get a score.
 SQUARE = 2 * CELL
@@ -68,10 +68,10 @@ class Ruler(NamedTuple):
     def n_tones(self) -> int:
         return len(_TONE_SIGMAS) * (3 if self.has_colour else 1)
 
-    def measure(self, sample: Sample) -> Measured:
-        if self.has_colour and sample.pixels.ndim == 2:
-            raise ValueError("it is grey, but the detector learnt from colour images.")
-        grey, *channels = grey_and_channels(in_whole_cells(sample.pixels, "symmetric", SQUARE))
+    def measure(self, sample: Picture) -> Measured:
+        sample = sample.with_channels() if self.has_colour else sample
+        padded = in_whole_cells(sample.pixels, "symmetric", SQUARE)
+        grey, *channels = grey_and_channels(sample._replace(pixels=padded, mask=None))
         mask = np.ones(sample.pixels.shape[:2], bool) if sample.mask is None else sample.mask
         weights = cell_maxima(in_whole_cells(mask, "constant", SQUARE), SQUARE).astype(np.float32)
         margin = _blank_margin(grey)

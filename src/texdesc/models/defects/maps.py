@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..._engine import threads
-from ..._shared.errors import BAD_INPUT, BadImagesError
-from ..._shared.progress import progress_bar
 from ..._shared.types import Array
+from ...io.batches import Batch, Item, map_images, read_item
 from ...io.overlays import write_score_overlay
-from ...io.sources import blamed, load
 from ...io.writing import distinct_names
 from .estimator import DefectDetector
 
@@ -21,25 +19,14 @@ def write_heat_maps(
 ) -> Array:
     """Write each file's map into the folder, and give the scores as `score_images` does."""
     destinations = [folder / name for name in distinct_names(paths, "_map.png")]
-    errors: dict[int, Exception] = {}
+    unlimited = copy.copy(detector).set_params(workers=None)  # Each image keeps within its own thread's share.
 
-    def inspect(position: int) -> float:
-        try:
-            picture = load(paths[position], None if masks is None else masks[position])
-            heat = detector.score_map(picture.pixels, mask=picture.mask)
-        except BAD_INPUT as error:
-            errors[position] = blamed(error.with_traceback(None), str(paths[position]))
-            return np.nan
-        finally:
-            advance(1)
-        destinations[position].parent.mkdir(parents=True, exist_ok=True)
-        write_score_overlay(destinations[position], picture, heat / detector.threshold_)
+    def inspect(item: Item) -> float:
+        heat = unlimited.score_map(picture := read_item(item))
+        destinations[picture.position].parent.mkdir(parents=True, exist_ok=True)
+        write_score_overlay(destinations[picture.position], picture, heat / detector.threshold_)
         return float(heat.max())
 
-    with threads.limit(detector.workers), progress_bar(len(paths), "image", shown=detector.progress) as advance:
-        detector = copy.copy(detector)
-        detector.workers = None  # Each image keeps within its own thread's share.
-        scores = np.array(threads.run_all(inspect, range(len(paths))), np.float32)
-    if errors:
-        raise BadImagesError(errors, len(paths), np.delete(scores, list(errors)))
-    return scores
+    with threads.limit(detector.workers):
+        outcome = map_images(inspect, Batch(paths, masks), progress=detector.progress)
+    return outcome.deliver(np.array(outcome.results, np.float32))

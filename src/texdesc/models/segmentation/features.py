@@ -8,6 +8,7 @@ from ..._engine.boxes import Box
 from ..._engine.filters import smooth
 from ..._shared.types import Array
 from ...features.dense import dense_features
+from ...io.picture import Picture
 from ...restoration.levels import Scale
 from .. import gabor
 from ..cells import CELL, cell_means, grey_and_channels, map_tiles, shape_in_cells
@@ -21,9 +22,9 @@ _SAMPLE_PATCHES, _SAMPLE_SIDE = 8, 64
 _LARGEST_VALUE = 10  # Where the bulk of the image spans ±1.
 
 
-def measure(image: Array) -> Array:
+def measure(picture: Picture) -> Array:
     """Log-Gabor energies, local binary patterns and soft histograms, with axes (feature, row, column of cells)."""
-    grey, *channels = grey_and_channels(image)
+    grey, *channels = grey_and_channels(picture)
     scale = Scale.of(grey)
 
     def planes_in(patch: Box) -> list[Array]:

@@ -1,15 +1,16 @@
 """Segmentation as users call it."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
-from ..._shared.types import Array
-from ..._shared.validation import check_image, check_integer, check_labels
-from ...io.sources import picture_in_memory
+from ..._shared.types import Array, ImageLike
+from ..._shared.validation import check_integer
+from ...io.depth import EIGHT_BITS
+from ...io.picture import Picture
+from ...io.sources import read_label_image, read_picture
 from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
-from ..samples import as_sample
+from ..samples import as_sample, repaired
 from .features import measure
 from .grid import Grid
 from .merging import find_regions, sharpen
@@ -22,11 +23,11 @@ _ROWS_AT_ONCE = 64
 
 
 def segment(
-    image: ArrayLike,
+    image: ImageLike,
     n_regions: int | None = None,
     *,
-    markers: ArrayLike | None = None,
-    mask: ArrayLike | None = None,
+    markers: ImageLike | None = None,
+    mask: ImageLike | None = None,
     channel_axis: int | None = None,
     workers: int | None = None,
 ) -> Array:
@@ -37,16 +38,16 @@ def segment(
 
     Parameters
     ----------
-    image : (M, N) array_like
-        A grey image of at most 2²⁷ pixels, or a 3-D one with `channel_axis`.
+    image : array_like, path or PIL.Image.Image
+        Grey or colour, of at most 2²⁷ pixels.
     n_regions : int, optional
         The number of textures, up to 64. Without it or `markers`, there are as many as are clearly distinct.
-    markers : (M, N) array_like of int, optional
+    markers : (M, N) array_like of int, or path, optional
         Scribbles: the label of each marked pixel, and 0 elsewhere. One label may cover several textures.
     mask : (M, N) array_like, optional
         Segment only where this is not zero. Values outside it have no effect, and may be NaN.
     channel_axis : int, optional
-        The axis of the channels. Colour then counts too.
+        The axis of an array's channels, if they are not RGB or RGBA on the last.
     workers : int, optional
         The most threads to use. By default, one for each core.
 
@@ -62,18 +63,19 @@ def segment(
     >>> labels[100, [100, 250]].tolist()
     [1, 2]
     """
-    picture = picture_in_memory(image, mask, channel_axis)
-    pixels = picture.pixels if picture.is_decoded or channel_axis is not None else check_image(picture.pixels)
-    height, width = shape = pixels.shape[:2]
+    picture = read_picture(image, mask, channel_axis)
+    height, width = shape = picture.pixels.shape[:2]
     if height * width > MAX_PIXELS:
         raise ValueError(f"image is {height}×{width}, and the limit is {MAX_PIXELS:,} pixels. Segment it in parts.")
     inside = np.ones(shape, bool) if picture.mask is None else picture.mask
     count = None if n_regions is None else check_integer(n_regions, "n_regions", 1, MAX_REGIONS)
-    marks = None if markers is None else check_labels(markers, shape, "markers") * inside
+    marks = None if markers is None else read_label_image(markers, picture, "markers")
     names = None if marks is None else _check_markers(marks, count)
 
     with threads.limit(workers), serial_blas():
-        partition = _divide(as_sample(pixels, picture.mask).repaired().pixels, inside, count, marks, names)
+        sample = as_sample(picture).with_depth()
+        sample = sample.in_units(EIGHT_BITS) if sample.depth.has_8_bits else sample
+        partition = _divide(repaired(sample), inside, count, marks, names)
         regions = _at_pixels(partition, shape)
 
     if marks is None or names is None:
@@ -91,7 +93,7 @@ def _check_markers(marks: Array, count: int | None) -> Array:
     return names
 
 
-def _divide(image: Array, inside: Array, count: int | None, marks: Array | None, names: Array | None) -> Partition:
+def _divide(sample: Picture, inside: Array, count: int | None, marks: Array | None, names: Array | None) -> Partition:
     """Find the regions on a coarse grid, which is quicker, and their borders on the fine one."""
     zoom = 2 if min(inside.shape) >= _LEAST_SIDE_TO_ZOOM and np.count_nonzero(inside) >= _LEAST_SIDE_TO_ZOOM**2 else 1
 
@@ -107,7 +109,8 @@ def _divide(image: Array, inside: Array, count: int | None, marks: Array | None,
     fine_inside = by_cell(inside, CELL)
     if count is not None and count > np.count_nonzero(fine_inside):
         raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
-    features, seeds = measure(in_whole_cells(image, "symmetric", zoom * CELL)), seeds_of(zoom * CELL)
+    features = measure(sample._replace(pixels=in_whole_cells(sample.pixels, "symmetric", zoom * CELL)))
+    seeds = seeds_of(zoom * CELL)
     coarse = Grid(cell_means(features, zoom), by_cell(inside, zoom * CELL), seeds.some_of_each(), zoom)
     partition = find_regions(coarse, count if marks is None else None, seeds)
     return sharpen(partition, features, fine_inside, seeds_of(CELL))
