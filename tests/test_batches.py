@@ -182,3 +182,18 @@ def test_overlapping_calls_give_blas_its_threads_back():
             first.__exit__(None, None, None)
             assert count_threads() == {1}
         assert count_threads() == usual
+
+
+def test_other_threads_can_limit_blas_after_a_call_and_can_end_one():
+    def count_threads(limit=None):
+        with threadpoolctl.threadpool_limits(limit):
+            return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    with ThreadPoolExecutor(1) as other:
+        with serial_blas():  # It loads the libraries.
+            pass
+        usual, call = count_threads(), serial_blas()
+        call.__enter__()
+        other.submit(call.__exit__, None, None, None).result()
+        assert count_threads() == usual
+        assert other.submit(count_threads, 1).result() == count_threads(1) == {1}

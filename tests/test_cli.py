@@ -1,4 +1,5 @@
 import csv
+import itertools
 import os
 import subprocess
 import sys
@@ -8,13 +9,16 @@ import click
 import numpy as np
 import pytest
 import samples
+import tifffile
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 from PIL import Image
+from skimage import data
 
 from texdesc import Gallery, describe, read_image
 from texdesc.cli import main
 from texdesc.cli import options as shared_options
+from texdesc.datasets import Dataset
 from texdesc.evaluation.degradations import DEGRADATIONS
 
 GRAVEL = "砂利 $x^$"
@@ -282,3 +286,74 @@ def test_bad_options(class_folder, query, tmp_path):
     assert "only one class" in fail("classify", class_folder / "brick", query, "--descriptor", "lbp")
     query.rename(class_folder / "loose.png")
     assert "loose.png has no class" in fail("classify", class_folder, class_folder / "loose.png", "--descriptor", "lbp")
+
+
+def write_tiles(folder, top, count=4):
+    folder.mkdir(parents=True)
+    for i in range(count):
+        Image.fromarray(samples.GRAVEL[top:, 64 * i :][:64, :64]).save(folder / f"{i}.png")
+
+
+def test_append_tells_files_by_where_they_lie(tmp_path, monkeypatch):
+    def append_from(day):
+        monkeypatch.chdir(tmp_path / day)
+        run("describe", "imgs", "-o", "../g.npz", "--append", "--descriptor", "lbp")
+        return len(Gallery.load("../g.npz").paths)
+
+    write_tiles(tmp_path / "day1/imgs", 0)
+    write_tiles(tmp_path / "day2/imgs", 64)
+    assert [append_from("day1"), append_from("day2")] == [4, 8]
+    Image.fromarray(samples.GRAVEL).save(tmp_path / "day1/imgs/0.png")
+    assert append_from("day1") == 8
+    (tmp_path / "day2").rename(tmp_path / "moved")
+    assert append_from("moved") == 8
+
+
+def test_appends_at_once_lose_nothing(tmp_path):
+    command = [sys.executable, "-m", "texdesc", "describe", "--descriptor", "lbp", "-o", "g.npz", "--append"]
+    for i, name in enumerate("abc"):
+        write_tiles(tmp_path / name, 64 * i)
+    assert [job.wait() for job in [subprocess.Popen([*command, name], cwd=tmp_path) for name in "abc"]] == [0] * 3
+    assert len(Gallery.load(tmp_path / "g.npz").paths) == 12
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_label_is_no_class(missing):
+    images = [samples.GRAVEL[:40, x : x + 40] for x in (0, 50, 100)]
+    assert Gallery.build(images, ["a", missing, "b"], "lbp").labels.tolist() == ["a", "", "b"]
+    with pytest.raises(ValueError, match=r"labels\[1\] is (None|nan)"):
+        Dataset(images, ["a", missing, "b"])
+
+
+def test_a_class_prints_as_it_is_and_a_flag_is_read_in_any_case(tmp_path):
+    write_tiles(tmp_path / "classes/-1", 0)
+    write_tiles(tmp_path / "classes/+1", 64)
+    assert run("classify", tmp_path / "classes", tmp_path / "classes/-1/0.png").split("\t")[1] == "-1"
+    run("describe", tmp_path / "classes", "-o", tmp_path / "g.npz", "--descriptor", "glcm", "--param", "merge=false")
+    assert Gallery.load(tmp_path / "g.npz").params["merge"] is False
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["search . a/0.tif"],
+        ["classify . a/0.tif"],
+        ["evaluate . --degradation none --descriptor lbp"],
+        ["segment a/0.tif --regions 2 -o ../labels.png"],
+        ["describe . -o ../m.npz", "search ../m.npz a/0.tif"],
+        ["train . --no-augment -o ../m.npz", "classify ../m.npz a/0.tif"],
+        ["inspect a -o ../m.npz", "inspect ../m.npz b/0.tif"],
+    ],
+)
+def test_every_command_takes_a_channel_and_a_model_remembers_it(commands, tmp_path, monkeypatch):
+    outputs = []
+    for folder, options in (("grey", []), ("channels", ["--channel", "1"])):
+        for label, i in itertools.product("ab", range(4)):
+            (tmp_path / folder / label).mkdir(parents=True, exist_ok=True)
+            tile = (samples.GRAVEL if label == "a" else data.brick())[:64, 64 * i : 64 * i + 64]
+            pages = np.array([tile.T // 2, tile] if options else [tile])
+            tifffile.imwrite(tmp_path / folder / label / f"{i}.tif", pages, imagej=True, metadata={"axes": "CYX"})
+        monkeypatch.chdir(tmp_path / folder)
+        outputs.append([run(*commands[0].split(), *options), *(run(*each.split()) for each in commands[1:])])
+    assert outputs[0] == outputs[1]
+    assert outputs[0][-1]

@@ -1,12 +1,15 @@
 import copy
 import types
+import weakref
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
 import pytest
 import samples
 import tifffile
+import zarr
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
@@ -172,3 +175,83 @@ def test_on_a_cluster(tmp_path):
             )
         remote = texdesc.describe_many(images, "rambp", executor=client.get_executor())
     assert_array_equal(remote, texdesc.describe_many(images, "rambp"))
+
+
+class CountingStore:
+    """What Zarr and h5py arrays offer."""
+
+    def __init__(self, shape, chunks):
+        self.shape, self.chunks, self.ndim, self.dtype, self.reads = shape, chunks, len(shape), np.dtype("u1"), []
+
+    def __getitem__(self, part):
+        self.reads.append((values := np.broadcast_to(np.uint8(7), self.shape)[part]).size)
+        return values.copy()
+
+
+@pytest.mark.parametrize("wrap", [lambda store: store, lambda store: da.from_array(store, 1024, name=False)])
+@pytest.mark.parametrize("chunks", [(500, 500), None])
+def test_a_store_is_read_in_parts_and_about_once(wrap, chunks):
+    store = CountingStore((6000, 6000), chunks)
+    assert lazy.describe(wrap(store), "lbp").compute(scheduler="sync")[255] == 1
+    assert max(store.reads) < 3100**2
+    assert sum(store.reads) < 1.01 * 6000**2
+
+
+ALIVE = {"now": 0, "most": 0}
+
+
+def counted_chunk(block_id=None):
+    weakref.finalize(chunk := np.zeros((128, 1024), np.uint8), lambda: ALIVE.update(now=ALIVE["now"] - 1))
+    ALIVE.update(now=ALIVE["now"] + 1, most=max(ALIVE["most"], ALIVE["now"] + 1))
+    return chunk
+
+
+@pytest.mark.parametrize("n_columns", [12, 36])
+def test_the_chunks_in_memory_do_not_grow_with_the_image(n_columns):
+    ALIVE["most"] = 0
+    image = da.map_blocks(counted_chunk, chunks=((128,) * 12, (1024,) * n_columns), meta=np.empty((0, 0), "u1"))
+    lazy.describe(image, "lbp").compute(scheduler="sync")
+    assert 0 < ALIVE["most"] <= 36
+
+
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[7:, 5:80], np.s_[::-2, ::3]])
+def test_a_cluster_gets_a_memory_map_as_its_path(tmp_path, view):
+    np.save(tmp_path / "a.npy", np.asfortranarray(image := np.tile(IMAGE, (9, 9)).astype(">u2")))
+    features = lazy.describe(np.load(tmp_path / "a.npy", mmap_mode="r")[view], "lbp")
+    assert len(cloudpickle.dumps(dict(features.dask))) < 20_000
+    assert_array_equal(features.compute(), texdesc.describe(image[view], "lbp"))
+
+
+@pytest.mark.parametrize(("descriptor", "spacing"), [("glcm", (3, 0.7, 0.7)), ("lbp", (2, 1, 1))])
+def test_a_volume_with_a_mask_and_a_spacing(descriptor, spacing):
+    volume = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(20, 32, 32)), 0.6)
+    options = {"mask": np.pad(np.ones((5, 20, 20)), ((3, 12), (6, 6), (7, 5))), "spacing": spacing}
+    features = lazy.describe_volume(da.from_array(volume, (1, 32, 32)), descriptor, **options)
+    assert_allclose(features.compute(), texdesc.describe_volume(volume, descriptor, **options), rtol=1e-5, atol=1e-8)
+
+
+@pytest.mark.parametrize("has_mask", [False, True])
+def test_dense_robust_repairs_as_in_memory(has_mask):
+    image = np.tile(samples.GRAVEL, (1, 3))[:200]
+    image = texdesc.noise.salt_and_pepper(texdesc.noise.gaussian_noise(image, 15, rng=0), 0.3, rng=0)
+    options = {"step": 16, "mask": np.hypot(*np.ogrid[-100:100, -700:836]) > 60 if has_mask else None}
+    features = lazy.dense_features(da.from_array(image, 300), **options)
+    assert_allclose(features.compute(), texdesc.dense_features(image, **options), atol=1e-6)
+
+
+def test_stores_and_persisted_arrays_on_a_cluster_of_processes(tmp_path):
+    image, volume = np.tile(samples.GRAVEL, (2, 9)), samples.GRAVEL.reshape(64, 64, 64)
+    stored = zarr.open_array(str(tmp_path / "a.zarr"), mode="w", shape=image.shape, chunks=(300, 300), dtype="u1")
+    stored[:] = image
+    np.save(tmp_path / "a.npy", image)
+    tifffile.imwrite(tmp_path / "a.tif", image, tile=(256, 256), compression="zlib")
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster),
+    ):
+        sources = [stored, da.from_zarr(stored), da.from_zarr(stored) + 0, da.from_array(image, 300).persist()]
+        for source in (*sources, np.load(tmp_path / "a.npy", mmap_mode="r"), lazy.from_file(tmp_path / "a.tif")):
+            assert_array_equal(lazy.describe(source, "clbp").compute(), texdesc.describe(image, "clbp"))
+        for name in ("glcm", "lbp"):
+            features = lazy.describe_volume(da.from_array(volume, 20).persist(), name)
+            assert_allclose(features.compute(), texdesc.describe_volume(volume, name))

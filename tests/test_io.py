@@ -124,7 +124,12 @@ def test_thumbnails_and_pyramids_are_not_stacks(tmp_path, layout, metadata):
     assert_array_equal(read_image(tmp_path / "a.tif"), GREY)
 
 
-@pytest.mark.parametrize("options", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}, {"truncate": True}])
+Z = {"metadata": {"axes": "ZYX"}}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"metadata": None}, {"imagej": True} | Z, {"ome": True} | Z, {"truncate": True}]
+)
 def test_tiff_stacks_are_refused(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 3), photometric="minisblack", **options)
     with pytest.raises(ValueError, match=r"a\.tif: it is a stack of 3 pages"):
@@ -134,7 +139,7 @@ def test_tiff_stacks_are_refused(tmp_path, options):
 @pytest.mark.parametrize(("suffix", "second"), [("tif", GREY[:30]), ("png", GREY[::-1])])
 def test_other_stacks_are_refused(tmp_path, suffix, second):
     Image.fromarray(GREY).save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(second)])
-    with pytest.raises(ValueError, match="stack of 2 pages"):
+    with pytest.raises(ValueError, match=r"stack of 2 pages|2 separate series"):
         read_image(path)
 
 

@@ -74,3 +74,17 @@ def test_an_ambiguous_file_is_refused_by_name(tmp_path, name):
     AMBIGUOUS[name](tmp_path / name)
     with pytest.raises(ValueError, match=f"{name}: it is ambiguous as a mask"):
         read_mask(tmp_path / name)
+
+
+@pytest.mark.parametrize("pixels", [~WHITE_DISC, np.dstack([~WHITE_DISC] * 3), ~DISC * np.uint16(999)])
+def test_a_colour_key_is_transparency(tmp_path, pixels):
+    Image.fromarray(pixels).save(
+        tmp_path / "a.png", transparency=(255, 255, 255) if pixels.ndim == 3 else int(pixels[0, 0])
+    )
+    assert_array_equal(read_mask(tmp_path / "a.png"), DISC)
+
+
+def test_a_lossy_stack_is_thresholded(tmp_path):
+    stack = np.array([DISC, ~DISC, DISC * False, DISC, DISC])
+    tifffile.imwrite(tmp_path / "a.tif", stack * np.uint8(255), compression="jpeg")
+    assert_array_equal(read_mask(tmp_path / "a.tif"), stack)

@@ -16,19 +16,23 @@ _blas_limits: list[Any] = []  # One for each call that is under way. Only the fi
 def serial_blas() -> Iterator[None]:
     """For linear algebra. The limit is the whole process's, so the last of any calls that overlap lifts it."""
     with _COUNTING:
-        _blas_limits.append(None if _blas_limits else _pools_of("scipy.linalg").limit(limits=1, user_api="blas"))
+        pools = _pools_of("scipy.linalg")
+        # The thread that sets a limit controls BLAS until it leaves a limiter, and another thread may have to lift it.
+        with pools.select(user_api=[]).limit():
+            _blas_limits.append(None if _blas_limits else pools.select(user_api="blas").limit(limits=1))
     try:
         yield
     finally:
         with _COUNTING:
             if (limit := _blas_limits.pop()) is not None:
-                limit.restore_original_limits()
+                with limit:  # Leaving it restores the threads, and gives up control.
+                    pass
 
 
 @contextlib.contextmanager
 def serial_k_means() -> Iterator[None]:
     """For scikit-learn's k-means, which also has OpenMP's threads. Their limit is the calling thread's own."""
-    with serial_blas(), _pools_of("sklearn.cluster").limit(limits=1, user_api="openmp"):
+    with serial_blas(), _pools_of("sklearn.cluster").select(user_api="openmp").limit(limits=1):
         yield
 
 

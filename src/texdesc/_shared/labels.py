@@ -40,12 +40,21 @@ def label_codes(labels: Array) -> Array:
         raise TypeError(f"labels must be hashable, as numbers, strings and tuples are: {error}.") from error
 
 
+def is_missing(label: Any) -> bool:
+    # NaN is not equal to itself, and pandas' NA is not even unequal.
+    return label is None or not (isinstance(same := label == label, bool | np.bool_) and same)
+
+
+def refuse_missing(labels: Array, name: str) -> Array:
+    for position, label in enumerate(labels.tolist() if labels.dtype.kind in "OfmM" else ()):
+        if is_missing(label):
+            raise ValueError(f"{name}[{position}] is {label}, but every image needs a class.")
+    return labels
+
+
 def sorted_classes(labels: Array, name: str) -> tuple[Array, Array]:
     """The distinct labels, in rising order if they have one, and the index of each label among them."""
-    for position, label in enumerate(labels.tolist()):
-        # NaN is not equal to itself, and pandas' NA is not even unequal.
-        if label is None or not (isinstance(same := label == label, bool | np.bool_) and same):
-            raise ValueError(f"{name}[{position}] is {label}, but every image needs a class.")
+    refuse_missing(labels, name)
     try:
         return np.unique(labels, return_inverse=True)
     except TypeError:

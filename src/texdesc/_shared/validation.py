@@ -69,8 +69,6 @@ def check_image(image: ArrayLike, name: str = "image") -> Array:
 
 
 def check_volume(volume: ArrayLike, name: str = "volume") -> Array:
-    if isinstance(volume, str | os.PathLike):
-        raise TypeError(f"{name} must be an array, not a path. To read a stack, use texdesc.read_volume.")
     array = check_numbers(volume, name)
     if array.ndim != 3:
         hint = "For an image, use describe." if array.ndim < 3 else "Choose one channel and one time."

@@ -28,6 +28,7 @@ _MOST_CONFUSIONS = 10
 @options.class_pattern
 @options.groups
 @options.masks
+@options.channel
 @options.seed
 @options.workers
 def train(
@@ -38,6 +39,7 @@ def train(
     augment: bool,
     seed: int,
     workers: int | None,
+    channel: int | None,
     class_pattern: str | None,
     **layout: Any,
 ) -> None:
@@ -56,7 +58,9 @@ def train(
     chosen = as_descriptor(descriptor or TextureClassifier.DEFAULT, **params)
     dataset = datasets.load(folder, labels=class_pattern, **layout)
     dataset = dataset if dataset.train is None else dataset.select(np.sort(dataset.train))
-    model = TextureClassifier(chosen, augment=augment, random_state=seed, progress=shows_progress(), workers=workers)
+    model = TextureClassifier(
+        chosen, augment=augment, channel=channel, random_state=seed, progress=shows_progress(), workers=workers
+    )
     _, good = salvage(model.fit, dataset.images, dataset.labels, dataset.groups, masks=dataset.masks)
     model.save(output := spare_name(output) if count_bad_files() else output)
 
@@ -101,8 +105,11 @@ def classify(source: Path, queries: list[Path], k: int | None, masks: Path | Non
     batch_options = batch_options_for(paths, masks, choices["workers"])
     if kind_of(source) == "classifier":
         if k or any(choices[key] for key in ("descriptor", "params", "color", "class_pattern")):
-            raise ValueError(f"{source} is a trained model. Of the options, it takes only --masks and --workers.")
-        labels, numbers, good = _by_model(source, paths, **batch_options)
+            raise ValueError(
+                f"{source} is a trained model. Of the options, it takes only --masks, --channel and --workers."
+            )
+        channel = {} if choices["channel"] is None else {"channel": choices["channel"]}
+        labels, numbers, good = _by_model(source, paths, **batch_options, **channel)
     else:
         gallery = find_gallery(source, paths, masks, **choices)
         gallery.check_classes()

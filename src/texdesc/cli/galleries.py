@@ -1,5 +1,6 @@
 """The subcommands that make and use galleries."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..io.folders import collect_images, has_masks_beyond, require_masks
-from ..io.writing import check_destination, spare_name, write_lines
+from ..io.writing import check_destination, locked, spare_name, write_lines
 from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
 from .tables import write_table_of
@@ -24,7 +25,12 @@ if TYPE_CHECKING:
     "--labels", type=options.FOLDER, help="A folder of label images, matched by stem. Each object gets a row."
 )
 @click.option("--volumes", is_flag=True, help="The files are TIFF stacks. Each gets a row.")
-@click.option("--channel", type=click.IntRange(0), help="The channel to describe, from 0, with --labels or --volumes.")
+@click.option(
+    "--spacing",
+    metavar="Z,Y,X",
+    type=options.literal,
+    help="The size of a voxel, in place of each file's own. To ignore that, give 1,1,1.",
+)
 @options.one_descriptor
 @options.describing
 def describe(
@@ -33,7 +39,7 @@ def describe(
     append: bool,
     labels: Path | None,
     volumes: bool,
-    channel: int | None,
+    spacing: Any,
     class_pattern: str | None,
     masks: Path | None,
     **choices: Any,
@@ -48,18 +54,23 @@ def describe(
             raise ValueError(
                 "A table of objects or volumes takes no --append or --class-pattern, and --labels no --masks."
             )
-        return write_table_of(sources, output, labels, masks, channel, **choices)
-    if channel is not None:
-        raise ValueError("--channel goes with --labels or --volumes.")
+        return write_table_of(sources, output, labels, masks, spacing, **choices)
+    if spacing is not None:
+        raise ValueError("--spacing goes with --labels or --volumes.")
     check_destination(output, (".npz",) if append else (".npz", ".csv"))
     paths, classes = collect_images(sources, class_pattern, masks)
-    if append and output.exists():
-        gallery = _open(output, **choices)
-        salvage(gallery.add, paths, classes, **batch_options_for(paths, masks, choices["workers"]))
-    else:
-        gallery = _build(paths, classes, masks, **choices)
-        output = spare_name(output) if count_bad_files() else output
-    gallery.save(output)
+    with locked(output) if append else contextlib.nullcontext():
+        if append and output.exists():
+            gallery = _open(output, choices["descriptor"], choices["params"], choices["color"], None)
+            if choices["channel"] not in (None, gallery.channel):
+                raise ValueError(
+                    f"{output} was described with another --channel. Leave that out, or describe it again."
+                )
+            salvage(gallery.add, paths, classes, **batch_options_for(paths, masks, choices["workers"]))
+        else:
+            gallery = _build(paths, classes, masks, **choices)
+            output = spare_name(output) if count_bad_files() else output
+        gallery.save(output)
     n_images, n_features = gallery.features.shape
     tell(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}.")
 
@@ -93,20 +104,26 @@ def _build(
     descriptor: str | None,
     params: dict[str, Any],
     color: bool,
+    channel: int | None,
     workers: int | None,
 ) -> "Gallery":
     from ..models.gallery import Gallery
 
     batch_options = batch_options_for(paths, masks, workers)
-    return salvage(Gallery.build, paths, labels, descriptor or "robust", params, color=color, **batch_options)[0]
+    return salvage(
+        Gallery.build, paths, labels, descriptor or "robust", params, color=color, channel=channel, **batch_options
+    )[0]
 
 
-def _open(source: Path, descriptor: str | None, params: dict[str, Any], color: bool, **_others: Any) -> "Gallery":
+def _open(
+    source: Path, descriptor: str | None, params: dict[str, Any], color: bool, channel: int | None, **_others: Any
+) -> "Gallery":
     from .._shared.errors import blaming
     from ..models.gallery import Gallery
 
     with blaming(str(source)):
         (gallery := Gallery.load(source)).check_matches(descriptor, params, color=color)
+    gallery.channel = gallery.channel if channel is None else channel
     return gallery
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--mask", type=options.FILE, help="An image that is not zero where to segment.")
 @click.option("-o", "--output", required=True, type=options.OUTPUT, help="The label image to write, a .png file.")
 @click.option("--overlay", type=options.OUTPUT, help="Also write the image with its regions tinted, a .png file.")
+@options.channel
 @options.workers
 def segment(
     image: Path,
@@ -30,6 +31,7 @@ def segment(
     mask: Path | None,
     output: Path,
     overlay: Path | None,
+    channel: int | None,
     workers: int | None,
 ) -> None:
     """Divide an image into regions of one texture each.
@@ -42,7 +44,7 @@ def segment(
     from .._shared.errors import blaming
     from ..io import overlays
     from ..io.labels import read_labels
-    from ..io.sources import read_picture
+    from ..io.sources import in_channel, read_picture
     from ..models import segmentation
 
     for path, others in ((output, []), (overlay, [output])):
@@ -51,7 +53,7 @@ def segment(
             check_not_input(path, [image, markers, mask, *others])
     scribbles = None if markers is None else read_labels(markers)
     with blaming(str(image)):
-        picture = read_picture(image, mask)
+        picture = read_picture(in_channel(image, channel), mask)
         labels = segmentation.segment(picture, regions, markers=scribbles, workers=workers)
     overlays.write_labels(output, labels)
     if overlay is not None:
@@ -67,9 +69,16 @@ def segment(
 @click.option("--maps", type=click.Path(file_okay=False, path_type=Path), help="A folder to write heat maps to.")
 @click.option("-o", "--output", type=options.OUTPUT, help="Save the detector as this .npz file.")
 @options.masks
+@options.channel
 @options.workers
 def inspect(
-    source: Path, queries: list[Path], maps: Path | None, output: Path | None, masks: Path | None, workers: int | None
+    source: Path,
+    queries: list[Path],
+    maps: Path | None,
+    output: Path | None,
+    masks: Path | None,
+    channel: int | None,
+    workers: int | None,
 ) -> None:
     """Find defects, by a folder of good images or a saved detector.
 
@@ -86,7 +95,7 @@ def inspect(
         check_destination(output, (".npz",))
     paths = collect_images(queries, None, masks)[0]
     own_masks = require_masks(paths, masks)
-    detector = _find_detector(source, paths, masks, workers)
+    detector = _find_detector(source, paths, masks, channel, workers)
     if output is not None:
         detector.save(output := spare_name(output) if count_bad_files() else output)
         tell(f"Wrote the detector to {output}.")
@@ -103,7 +112,9 @@ def inspect(
         tell(f"Wrote the heat maps to {maps}.")
 
 
-def _find_detector(source: Path, queries: list[Path], masks: Path | None, workers: int | None) -> "DefectDetector":
+def _find_detector(
+    source: Path, queries: list[Path], masks: Path | None, channel: int | None, workers: int | None
+) -> "DefectDetector":
     from ..models.defects import DefectDetector
     from ..models.loading import load_model
 
@@ -111,8 +122,11 @@ def _find_detector(source: Path, queries: list[Path], masks: Path | None, worker
         if not isinstance(detector := load_model(source), DefectDetector):
             raise ValueError(f"{source}: not a defect detector, but a saved {type(detector).__name__}.")
         detector.progress, detector.workers = shows_progress(), workers
+        detector.channel = detector.channel if channel is None else channel
         return detector
     entries = list_classes(source, None, masks)
     good = [entry.path for entry in entries if entry.side == "train"] or [entry.path for entry in entries]
     own_masks = require_masks(good, masks if has_masks_beyond(good, queries, masks) else None)
-    return salvage(DefectDetector(progress=shows_progress(), workers=workers).fit, good, masks=own_masks)[0]
+    return salvage(
+        DefectDetector(channel=channel, progress=shows_progress(), workers=workers).fit, good, masks=own_masks
+    )[0]

@@ -79,10 +79,15 @@ groups = click.option(
     metavar="REGEX",
     help="Finds an image's group in its name, as '(.*)_tile' does. No group straddles a split.",
 )
+channel = click.option(
+    "--channel",
+    type=click.IntRange(0),
+    help="The one channel to read of each file, from 0.  [default: a saved model's]",
+)
 color = click.option("--color", is_flag=True, help="Describe each channel. By default, colour is read as grey.")
 
 
 def describing(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (workers, masks, class_pattern, color, params):
+    for option in (workers, masks, class_pattern, channel, color, params):
         command = option(command)
     return command

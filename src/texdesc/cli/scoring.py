@@ -99,6 +99,7 @@ def evaluate(
     masks: Path | None,
     problem: str | None,
     output: Path | None,
+    channel: int | None,
     **choices: Any,
 ) -> None:
     """Score descriptors on a data set, clean and degraded.
@@ -108,11 +109,13 @@ def evaluate(
     """
     from .. import datasets, evaluation
     from ..descriptors.composite import share_parameters
+    from ..io.sources import in_channel
 
     if output is not None:
         check_destination(output, (".csv",))
     descriptors = share_parameters(names or ("robust",), params)
     dataset = datasets.load(folder, labels=class_pattern, groups=groups, masks=masks, problem=problem)
+    dataset.images = [in_channel(image, channel) for image in dataset.images]
     table, good = salvage(evaluation.evaluate, dataset, descriptors, progress=shows_progress(), **choices)
 
     tell(f"{len(dataset.labels[good])} images, {len(set(dataset.labels[good]))} classes, {table[0]['split']} split.")

@@ -14,10 +14,11 @@ def write_table_of(
     output: Path,
     labels: Path | None,
     masks: Path | None,
-    channel: int | None,
+    spacing: Any,
     descriptor: str | None,
     params: dict[str, Any],
     color: bool,
+    channel: int | None,
     workers: int | None,
 ) -> None:
     from .._engine import threads
@@ -29,11 +30,11 @@ def write_table_of(
     paths = collect_images(sources, None, labels or masks)[0]
     partners = require_masks(paths, labels or masks, "label image" if labels else "mask") or [None] * len(paths)
     if labels:
-        measure = functools.partial(files.objects_in, descriptor=chosen, channel=channel, color=color)
+        measure = functools.partial(files.objects_in, descriptor=chosen, channel=channel, color=color, spacing=spacing)
     elif color:
         raise ValueError("A volume has no colour. Choose one of its channels with --channel.")
     else:
-        measure = functools.partial(files.whole_volume, descriptor=chosen, channel=channel)
+        measure = functools.partial(files.whole_volume, descriptor=chosen, channel=channel, spacing=spacing)
     with threads.limit(workers):
         table, _ = salvage(files.table_of_files, measure, paths, partners, progress=shows_progress())
     if not table:

@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 from .._engine import threads
-from .._engine.boxes import Box
+from .._engine.boxes import Box, round_up
 from .._engine.masks import box_of_lines
 from .._engine.plan import CellSize
 from .._shared.types import Array
@@ -18,29 +18,28 @@ from ..features.extractor import Extractor
 from ..features.views import View, repair_block_shape, repaired_grey, views_of
 from ..io.picture import Picture
 from ..io.sources import is_encoded, picture_of_array, read_if_mask_file, read_picture
+from .reading import MappedFile, Store
 
 _CHUNK_SIDE = 2048  # For an array that has no chunks yet.
 
 
-class _Uncopied:
-    """An array that Dask can only slice. Given the array itself, it would copy it, and so load a memory map."""
-
-    def __init__(self, array: Array) -> None:
-        self._array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
-
-    def __getitem__(self, part: Any) -> Array:
-        return np.asarray(self._array[part])
-
-
 def as_dask(array: Any, name: str, side: int = _CHUNK_SIDE) -> Any:
-    if not isinstance(array, da.Array):
-        is_lazy = hasattr(array, "chunks") and not isinstance(array, np.ndarray)
-        array = (
-            da.asanyarray(array) if is_lazy else da.from_array(_Uncopied(check_numbers(array, name)), side, name=False)
-        )
+    if hasattr(array, "__dask_graph__") and array.__dask_graph__() is not None:
+        array = da.asanyarray(array)
+    elif hasattr(array, "chunks"):  # As Zarr and HDF5 arrays have.
+        sides = [round_up(side, own) for own in array.chunks or [1] * array.ndim]
+        array = from_store(Store(array), sides)
+    else:
+        checked = check_numbers(array, name)
+        array = from_store(MappedFile.of(checked) or Store(checked), side)
     if np.isnan(array.shape).any():
         raise ValueError(f"{name} has chunks of unknown size. Call {name}.compute_chunk_sizes() first.")
     return array
+
+
+def from_store(store: Any, sides: Any) -> Any:
+    meta = np.empty((0,) * store.ndim, store.dtype.newbyteorder("="))
+    return da.from_array(store, sides, name=False, fancy=False, meta=meta)
 
 
 def as_image(array: Any) -> Any:

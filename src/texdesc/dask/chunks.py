@@ -4,12 +4,10 @@ import itertools
 import operator
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
-from dask.graph_manipulation import bind
 
 from .._engine import threads
 from .._engine.blocks import Block, Source
@@ -21,7 +19,9 @@ from .._shared.types import Array
 from .._shared.validation import check_image, check_mask, refuse_masked
 from ..descriptors import Descriptor
 from ..descriptors.saving import name_of_function
+from .reading import Reader
 
+_CHUNKS_A_TASK = 4  # Along each side, where a task must compute its own chunks and all those around them.
 _LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
 
 
@@ -62,10 +62,14 @@ class Crop(NamedTuple):
     def own_chunks(self, axis: int) -> list[int]:
         return [span.stop - span.start for _, span in self.spans(axis, 0, self.shape[axis])]
 
-    def task(self, name: str, area: Box) -> tuple[Any, ...]:
-        """The task that gathers an area from the chunks, where the array has this name."""
+    def slices(self, area: Box) -> tuple[slice, slice]:
+        """Those of the array that hold an area of the box."""
+        return area._replace(top=area.top + self.box.top, left=area.left + self.box.left).slices
+
+    def gather(self, area: Box) -> tuple[Any, ...]:
+        """The task that gathers an area from the chunks in the graph."""
         rows, columns = list(self.spans(0, area.top, area.height)), list(self.spans(1, area.left, area.width))
-        keys = [[(name, i, j, *[0] * (self.array.ndim - 2)) for j, _ in columns] for i, _ in rows]
+        keys = [[(self.array.name, i, j, *[0] * (self.array.ndim - 2)) for j, _ in columns] for i, _ in rows]
         return _Gather([span for _, span in rows], [span for _, span in columns]), keys
 
 
@@ -95,7 +99,8 @@ class Chunk(NamedTuple):
 
     descriptor: Descriptor
     box: Box
-    area: Box  # The box with its overlap.
+    covered: Box  # The box, and what else needs fields.
+    area: Box  # That with its halo.
     shape: tuple[int, int]
     bordered: bool
 
@@ -107,57 +112,61 @@ class Chunk(NamedTuple):
         marks = None if mask is None else np.ascontiguousarray(mask).view(np.uint8)[None]
         return Source(values[None], tie, self.area, self.shape, knowledge.known, marks, self.bordered)
 
-    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge, reach: int = 0) -> list[Block]:
-        """The blocks that cover the chunk, and so many pixels around it."""
-        area = self.box.grown(reach).clipped(self.shape)
-        return self.source(pixels, mask, knowledge).split(self.descriptor.block_shape, area)
+    def blocks(self, pixels: Array, mask: Array | None, knowledge: Knowledge) -> list[Block]:
+        return self.source(pixels, mask, knowledge).split(self.descriptor.block_shape, self.covered)
 
 
 class ChunkedImage:
     """An image and its mask, in overlapping chunks whose sides are whole steps."""
 
-    def __init__(
-        self,
-        descriptor: Descriptor,
-        image: Crop,
-        mask: Crop | None,
-        step: CellSize,
-        halo: int,
-        *,
-        bordered: bool = False,
-        largest: int = _LARGEST_CHUNK,
-    ) -> None:
-        self._crops = [image] if mask is None else [image, mask]
-        self.sizes = [merged_chunks(image.own_chunks(axis), halo, step[axis], largest) for axis in (0, 1)]
-        rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
-        boxes = [Box(top, left, height, width) for (top, height), (left, width) in itertools.product(rows, columns)]
-        self._chunks = [
-            Chunk(descriptor, box, box.grown(halo).clipped(image.shape), image.shape, bordered) for box in boxes
-        ]
+    def __init__(self, descriptor: Descriptor, image: Crop, mask: Crop | None, *, bordered: bool = False) -> None:
+        self._descriptor, self._image, self._bordered = descriptor, image, bordered
+        self._halo = descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
         self._graph: dict[Any, Any] = {}
         self._knowledge = self._add("nothing", lambda: Knowledge(None, {}))
-        self._n_passes = 0
+        self._inputs = [self._input(crop) for crop in (image, mask) if crop is not None]
+        reader = Reader(image.array)
+        self._computes_chunks = reader.store is None and not reader.shares_chunks
 
-    @classmethod
-    def surveyed(
-        cls,
-        descriptor: Descriptor,
-        image: Crop,
-        mask: Crop | None,
-        cell_size: CellSize | None,
-        reach: int = 0,
-        largest: int = _LARGEST_CHUNK,
-    ) -> "ChunkedImage":
-        """A grey image, with the passes that must come before its fields. Those are wanted `reach` beyond a chunk."""
-        # Without cells, the chunks hold the very blocks that the threads would take.
-        step = cell_size or even_shape(image.shape, descriptor.block_shape)
-        halo = reach + descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
-        chunked = cls(descriptor, image, mask, step, halo, bordered=mask is None and cell_size is None, largest=largest)
-        if image.array.dtype not in (np.uint8, bool):
-            chunked._knowledge = chunked._add("contents", _merge_contents, chunked._map(_survey_contents))
-        for number in range(len(descriptor.plan.surveys)):
-            chunked._knowledge = chunked._add("known", _merge_survey, chunked._knowledge, chunked._map(_survey, number))
-        return chunked
+    def _input(self, crop: Crop) -> Callable[[Box], tuple[Any, ...]]:
+        """A function that gives the task for an area of it."""
+        if (reader := Reader(crop.array)).shares_chunks:
+            self._graph |= dict(crop.array.dask)
+            return crop.gather
+        key = self._add("reader", _Constant(reader))
+        return lambda area: (_Read(crop.slices(area)), key)
+
+    def divide(self, step: CellSize, reach: int = 0, largest: int = _LARGEST_CHUNK, *, has_halo: bool = True) -> Self:
+        """Cut it into chunks for the passes that follow, whose fields are wanted `reach` beyond each."""
+        shape, halo = self._image.shape, self._halo if has_halo else 0
+        self.sizes = []
+        for axis in (0, 1):
+            own = self._image.own_chunks(axis)
+            least = min(_CHUNKS_A_TASK * max(own), largest) if self._computes_chunks else 1
+            self.sizes.append(merged_chunks(own, max(least, reach + halo), step[axis], largest))
+        rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
+        self._chunks = []
+        for (top, height), (left, width) in itertools.product(rows, columns):
+            covered = (box := Box(top, left, height, width)).grown(reach).clipped(shape)
+            if reach and self._descriptor.repairs:  # Each block is repaired by its own evidence, so none may be cut.
+                covered = _in_whole_blocks(covered, self.block_shape).clipped(shape)
+            area = covered.grown(halo).clipped(shape)
+            self._chunks.append(Chunk(self._descriptor, box, covered, area, shape, self._bordered))
+        return self
+
+    @property
+    def block_shape(self) -> CellSize:
+        """That of the blocks which the threads would take."""
+        return even_shape(self._image.shape, self._descriptor.block_shape)
+
+    def surveyed(self) -> Self:
+        """With the passes that must come before the fields of a grey image, in chunks of whole blocks."""
+        self.divide(self.block_shape)
+        if self._image.array.dtype not in (np.uint8, bool):
+            self._knowledge = self._add("contents", _merge_contents, self._map(_survey_contents))
+        for number in range(len(self._descriptor.plan.surveys)):
+            self._knowledge = self._add("known", _merge_survey, self._knowledge, self._map(_survey, number))
+        return self
 
     def _add(self, label: str, *task: Any) -> str:
         self._graph[key := f"{label}-{uuid.uuid4().hex}"] = task
@@ -165,23 +174,13 @@ class ChunkedImage:
 
     def _map(self, function: Callable[..., Any], *args: Any) -> list[str]:
         """The keys of `function(chunk, pixels, mask, knowledge, *args)` for each chunk."""
-        names = [self._read(crop.array) for crop in self._crops]
-        self._n_passes += 1
-        keys, label = [], name_of_function(function).strip("_")
-        for chunk in self._chunks:
-            parts = [crop.task(name, chunk.area) for crop, name in zip(self._crops, names, strict=True)]
-            keys.append(self._add(label, _Task(function, chunk, args), self._knowledge, *parts))
-        return keys
-
-    def _read(self, array: Any) -> str:
-        """Add the array's tasks, and return its name.
-
-        A later pass gets a copy of them that waits for the last. If passes shared chunks, all would stay in memory.
-        """
-        if self._n_passes:
-            array = bind(array, Delayed(self._knowledge, {self._knowledge: self._graph[self._knowledge]}))
-        self._graph = {**array.dask, **self._graph}
-        return str(array.name)
+        label = name_of_function(function).strip("_")
+        return [
+            self._add(
+                label, _Task(function, chunk, args), self._knowledge, *(task(chunk.area) for task in self._inputs)
+            )
+            for chunk in self._chunks
+        ]
 
     def mosaics(
         self, function: Callable[..., Any], dtypes: Sequence[Any], shape_of: Callable[[int, int], int], *tail: int
@@ -205,6 +204,30 @@ class ChunkedImage:
         """The array `finish(results, knowledge)`, from the result of `function` for each chunk."""
         name, task = f"total-{uuid.uuid4().hex}", (finish, self._map(function), self._knowledge)
         return da.Array(self._graph | {(name, *[0] * len(shape)): task}, name, [(n,) for n in shape], dtype=np.float64)
+
+
+def _in_whole_blocks(box: Box, shape: CellSize) -> Box:
+    above, beside = box.top % shape[0], box.left % shape[1]
+    return Box(box.top - above, box.left - beside, box.height + above, box.width + beside).rounded_up(*shape)
+
+
+# Tasks hold their arguments in objects, which Dask does not search for keys or for collections.
+
+
+class _Constant:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+class _Read:
+    def __init__(self, part: tuple[slice, ...]) -> None:
+        self.part = part
+
+    def __call__(self, reader: Reader) -> Array:
+        return reader.read(self.part)
 
 
 class _Task:

@@ -31,7 +31,7 @@ def dense_features(
 ) -> Any:
     """Describe overlapping windows lazily, as `texdesc.dense_features` does, with no limit on the result.
 
-    The result is the same, up to rounding. Only ``"robust"`` can differ more, where it repairs or denoises.
+    The result is the same, up to rounding.
 
     Parameters
     ----------
@@ -61,21 +61,20 @@ def dense_features(
 def _of_member(descriptor: Descriptor, image: Crop, mask: Crop | None, windows: Windows) -> Any:
     n_features, step = count_features(descriptor, image.array, (windows.side, windows.side)), windows.step
     reach, largest = windows.side // 2 + step, step * math.isqrt(_VALUES_A_CHUNK // n_features)
-    if not descriptor.pools:
-        chunked = ChunkedImage(descriptor, image, mask, (step, step), reach, largest=largest)
-    else:
-        chunked = ChunkedImage.surveyed(descriptor, image, mask, (step, step), reach, largest)
-    function = functools.partial(_slide, windows=windows, reach=reach, n_features=n_features)
+    chunked = ChunkedImage(descriptor, image, mask)
+    chunked = chunked.surveyed() if descriptor.pools else chunked
+    chunked.divide((step, step), reach, largest, has_halo=descriptor.pools)
+    function = functools.partial(_slide, windows=windows, n_features=n_features)
     return chunked.mosaics(function, [np.float32], lambda _axis, length: math.ceil(length / step), n_features)[0]
 
 
 def _slide(
-    chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, windows: Windows, reach: int, n_features: int
+    chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, windows: Windows, n_features: int
 ) -> list[Array]:
     cells = Box(chunk.box.top // windows.step, chunk.box.left // windows.step, *windows.grid_shape(chunk.box[2:]))
     features = np.zeros((*cells[2:], n_features), np.float32)
     if not chunk.descriptor.pools:
         apply_to_windows(chunk.descriptor, pixels, mask, chunk.area, windows, cells, features)
     else:
-        chunk.descriptor.slide(chunk.blocks(pixels, mask, knowledge, reach), windows, cells, features)
+        chunk.descriptor.slide(chunk.blocks(pixels, mask, knowledge), windows, cells, features)
     return [features]

@@ -1,17 +1,16 @@
 """Huge image files as Dask arrays, of which each task reads only its own part."""
 
-import functools
-import itertools
-import math
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
 import numpy as np
 
 from .._shared.errors import blaming
 from .._shared.types import Array, PathLike
-from ..io.decoding import main_page, open_tiff
+from ..io.stored import RefusalError, explaining
+from ..io.tiff import open_scene, read_part
+from .arrays import from_store
+from .reading import MappedFile, as_ranges
 
 
 def from_file(path: PathLike, chunks: int | tuple[int, int] = 2048) -> Any:
@@ -31,58 +30,35 @@ def from_file(path: PathLike, chunks: int | tuple[int, int] = 2048) -> Any:
     image : (M, N) or (M, N, channels) dask.array.Array
     """
     path = Path(path).absolute()
-    with blaming(str(path)):
-        if path.suffix.lower() == ".npy":
-            read, mapped = _read_npy, np.load(path, mmap_mode="r")
-            shape, dtype = mapped.shape, mapped.dtype
-        else:
-            with open_tiff(path) as tiff:
-                page, n_images = main_page(tiff)
-            if n_images > 1:
-                raise ValueError(f"it is a stack of {n_images} pages, not one image.")
-            channels = (page.samplesperpixel,) if page.samplesperpixel > 1 else ()
-            read, shape, dtype = _read_tiff, (page.imagelength, page.imagewidth, *channels), page.dtype
-    sides = (*np.broadcast_to(chunks, 2).tolist(), -1)[: len(shape)]
-    # The time is part of the array's name, so that no cluster mistakes a rewritten file for the old one.
-    version = path.stat().st_mtime_ns
-    layout = da.core.normalize_chunks(sides, shape)
-    return da.map_blocks(
-        functools.partial(_read_chunk, read, path, version),
-        chunks=layout,
-        meta=np.empty((0,) * len(shape), dtype),
-        dtype=dtype,
-    )
+    path.stat()  # A missing file is that, and not a damaged one.
+    if path.suffix.lower() == ".npy":
+        with blaming(str(path)):
+            store: Any = MappedFile.of(np.load(path, mmap_mode="r"))
+    else:
+        store = _open_tiff(path)
+    return from_store(store, (*np.broadcast_to(chunks, 2).tolist(), -1)[: store.ndim])
 
 
-def _read_chunk(read: Any, path: Path, _version: int, block_info: Any = None) -> Array:
-    part = read(path, tuple(itertools.starmap(slice, block_info[None]["array-location"])))
-    return part.reshape(block_info[None]["chunk-shape"])
+def _open_tiff(path: Path) -> Any:
+    with explaining(path), open_scene(path) as scene:
+        page, (n_slices, height, width, n_channels) = scene.page, scene.sizes
+        if (n_pages := n_slices * n_channels // page.samplesperpixel) > 1:
+            raise RefusalError(f"it is a stack of {n_pages} pages, not one image.")
+        shape = (height, width, n_channels) if n_channels > 1 else (height, width)
+        if not page.is_memmappable:
+            return _CompressedPage(path, shape, page.dtype)
+        mapped = np.memmap(path, scene.tiff.byteorder + page.dtype.char, "r", page.dataoffsets[0], page.shaped)
+        return MappedFile.of(np.moveaxis(mapped[:, 0], 0, -1).reshape(shape))
 
 
-def _read_npy(path: Path, part: tuple[slice, ...]) -> Array:
-    return np.array(np.load(path, mmap_mode="r")[part])
+class _CompressedPage:
+    """The image in a TIFF file, of which each read decodes only its own strips or tiles."""
 
+    def __init__(self, path: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self.path, self.shape, self.dtype, self.ndim = path, shape, dtype, len(shape)
 
-def _read_tiff(path: Path, part: tuple[slice, ...]) -> Array:
-    rows, columns = part[:2]
-    with open_tiff(path) as tiff:
-        page, _ = main_page(tiff)
-        n_planes, _, _, _, n_interleaved = page.shaped
-        if page.is_memmappable:
-            mapped = np.memmap(path, tiff.byteorder + page.dtype.char, "r", page.dataoffsets[0], page.shaped)
-            return np.moveaxis(mapped[:, 0, rows, columns], 0, -1).astype(page.dtype)
-        out = np.zeros((n_planes, rows.stop - rows.start, columns.stop - columns.start, n_interleaved), page.dtype)
-        height, width = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
-        segments = np.arange(len(page.dataoffsets)).reshape(n_planes, -1, math.ceil(page.imagewidth / width))
-        needed = segments[:, rows.start // height : math.ceil(rows.stop / height)]
-        needed = needed[..., columns.start // width : math.ceil(columns.stop / width)]
-        for index in needed.ravel().tolist():
-            tiff.filehandle.seek(page.dataoffsets[index])
-            data = tiff.filehandle.read(page.databytecounts[index]) or None
-            segment, (plane, _, top, left, _), _ = page.decode(data, index, jpegtables=page.jpegtables)
-            if segment is not None:  # A sparse file leaves empty tiles out.
-                own = segment[0, max(rows.start - top, 0) : rows.stop - top]
-                own = own[:, max(columns.start - left, 0) : columns.stop - left]
-                corner = out[plane, max(top - rows.start, 0) :, max(left - columns.start, 0) :]
-                corner[: own.shape[0], : own.shape[1]] = own
-        return np.moveaxis(out, 0, -1)
+    def __getitem__(self, part: Any) -> Array:
+        (rows, columns, *channels), remainder = as_ranges(part, self.shape)
+        with explaining(self.path), open_scene(self.path) as scene:
+            samples = np.moveaxis(read_part(scene.page, rows, columns), 0, -1)
+        return samples.reshape(*samples.shape[:2], *self.shape[2:])[:, :, *channels][remainder]

@@ -78,7 +78,7 @@ def map_codes(function: Callable[..., Any], array: Any, **params: Any) -> Any:
         return image.rechunk(chunks).map_overlap(
             compute, depth=depth, boundary="none", meta=sample[:0, :0], dtype=sample.dtype
         )
-    chunked = ChunkedImage.surveyed(coder, Crop(image, Box(0, 0, *image.shape)), None, None)
+    chunked = ChunkedImage(coder, Crop(image, Box(0, 0, *image.shape)), None, bordered=True).surveyed()
     return type(sample)(*chunked.mosaics(_code_maps, [part.dtype for part in sample], lambda _axis, length: length))
 
 
@@ -141,13 +141,14 @@ def _describe_member(descriptor: Descriptor, image: Crop, mask: Crop | None, cel
     is_apart = descriptor.isolates_cells if cell_size else not descriptor.has_fields or image.is_one_chunk
     if cell_size is None and mask is None and descriptor.border:
         descriptor.plan.check_interior(image.shape)
+    chunked = ChunkedImage(descriptor, image, mask, bordered=mask is None and cell_size is None)
     if is_apart:
-        chunked, describe_chunk = ChunkedImage(descriptor, image, mask, step, halo=0), _describe_apart
+        chunked, describe_chunk = chunked.divide(step, has_halo=False), _describe_apart
     elif cell_size:
-        chunked, describe_chunk = ChunkedImage.surveyed(descriptor, image, mask, cell_size), _describe_cells
+        chunked, describe_chunk = chunked.surveyed().divide(step), _describe_cells
     else:
         finish = functools.partial(_features_of_total, descriptor)
-        return ChunkedImage.surveyed(descriptor, image, mask, None).total(_pool, finish, (1, 1, n_features))
+        return chunked.surveyed().total(_pool, finish, (1, 1, n_features))
     function = functools.partial(describe_chunk, cell_size=cell_size)
     return chunked.mosaics(function, [np.float64], lambda axis, length: length // step[axis], n_features)[0]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._shared.labels import as_labels
+from .._shared.labels import as_labels, refuse_missing
 from .._shared.types import Array
 from .._shared.validation import by_position
 
@@ -39,7 +39,7 @@ class Dataset:
     def __post_init__(self) -> None:
         self.images, self.masks = by_position(self.images), by_position(self.masks)
         n_images = len(self.images)
-        self.labels = as_labels(self.labels, "labels", n_images)
+        self.labels = refuse_missing(as_labels(self.labels, "labels", n_images), "labels")
         self.groups = None if self.groups is None else as_labels(self.groups, "groups", n_images)
         if self.masks is not None and len(self.masks) != n_images:
             raise ValueError(f"masks must hold one mask for each of the {n_images} images, not {len(self.masks)}.")

@@ -18,7 +18,7 @@ from .._engine.masks import bounding_box, cut_region
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Plan, Survey
 from .._engine.windows import Windows, pool_windows
-from .._shared.labels import as_labels
+from .._shared.labels import as_labels, refuse_missing
 from .._shared.types import Array, PathLike
 from .._shared.validation import check_flag
 from ..io.archives import write_archive
@@ -135,6 +135,10 @@ class Descriptor:
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
         """Learn from grey images, each with its mask or None, and from their labels if there are any."""
 
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """Give the shape that each learnt array must have in a saved file. None is any length."""
+        return {}
+
     def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
         """Convert an image for the blocks. By default its gain and offset may change, which keeps it narrow."""
         return as_pixels(image, whole=whole)
@@ -184,7 +188,9 @@ class Descriptor:
             return self
         if not (pictures := map_images(read, Batch(images, masks, channel_axis)).all_results()):
             raise ValueError("images is empty, so there is nothing to learn from.")
-        return self.fit_pictures(pictures, None if labels is None else as_labels(labels, "labels", len(pictures)))
+        return self.fit_pictures(
+            pictures, None if labels is None else refuse_missing(as_labels(labels, "labels", len(pictures)), "labels")
+        )
 
     def fit_pictures(self, pictures: Sequence[Picture], classes: Array | None) -> Self:
         samples, owners = [], []

@@ -59,6 +59,9 @@ class _Dominant(ManyRings):
             return [np.empty(0, np.uint32)] * len(self.channels())
         return np.split(self.patterns_, np.cumsum(self.sizes_)[:-1])
 
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"sizes_": (len(self.channels()),), "patterns_": (self.sizes_.sum(),)}
+
     def keep(self, lists: Sequence[Array]) -> None:
         self.sizes_: Array = np.array([len(each) for each in lists])
         self.patterns_: Array = np.concatenate(lists)

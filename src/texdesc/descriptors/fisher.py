@@ -105,6 +105,9 @@ class Fisher(WholeImage):
             mixture.fit(chosen.astype(np.float64))
         self.weights_, self.means_, self.variances_ = mixture.weights_, mixture.means_, mixture.covariances_
 
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"weights_": self.means_.shape[:1], "means_": (None, None), "variances_": self.means_.shape}
+
     def _moments(self, vectors: Array) -> Array:
         """For each Gaussian, the sums of 1, x and x², weighted by its posterior."""
         if vectors.shape[1] != self.means_.shape[1]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._shared.errors import MissingPartError
-from ..io.archives import under_prefix, with_prefix
+from ..io.archives import check_shapes, under_prefix, with_prefix
 from .base import Descriptor, flag_names
 from .composite import as_descriptor
 from .saving import FUNCTION, LEARNT, name_of_function, to_arrays
@@ -32,9 +32,11 @@ def from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any
     members = {"": descriptor} | descriptor.named_members
     for key, value in under_prefix(LEARNT, arrays).items():
         if key.endswith("_"):
-            member, _, attribute = key.rpartition("__")
-            setattr(members[member], attribute, value)
+            label, _, attribute = key.rpartition("__")
+            setattr(members[label], attribute, value)
     descriptor.check_fitted()
+    for member in descriptor.members:
+        check_shapes(member.learnt, member.learnt_shapes() if member.learnt else {})
     return descriptor, int(arrays["revision"])
 
 

@@ -60,6 +60,10 @@ class _Textons(Descriptor):
         centers = np.resize(self.textons_, shape).astype(np.float32)
         return centers, -0.5 * np.square(centers).sum(axis=1)
 
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        pixel = self.plan.surveyed_blocks(self.source_of(np.zeros((1, 1), np.uint8)))[0]
+        return {"textons_": (None, len(self.vectors(pixel)))}
+
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
         from sklearn.cluster import KMeans
 

@@ -75,6 +75,9 @@ class LBPV(ManyRings):
     def _n_columns(self) -> int:
         return self.scales[0].n_points
 
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"rows_": (self._n_columns - 1,)}
+
     @property
     def _kept_rows(self) -> Array:
         return self.rows_ if self.learnt else np.ones(self._n_columns - 1, bool)
@@ -196,6 +199,9 @@ class LBPVar(ManyRings):
             Part(scale.name, {"uniform": scale.n_points + 2, "var": int(self.n_bins)}, scale.halo)
             for scale in self.scales
         ]
+
+    def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        return {"cuts_": (len(self.scales), int(self.n_bins) - 1)}
 
     def fields(self, block: Block) -> Iterator[Codes]:
         for scale, cuts in zip(self.scales, self.cuts_, strict=True):

@@ -9,10 +9,8 @@ import numpy as np
 from .._shared.types import Array
 from ..descriptors import Descriptor
 from ..io.batches import Batch, Item, map_images
-from ..io.decoding import is_stack
 from ..io.labels import read_labels
-from ..io.sources import read_picture
-from ..io.stacks import read_volume
+from ..io.sources import in_channel, read_picture
 from .extractor import Extractor
 from .table import regions_table, table_of_picture
 from .volumes import describe_volume, volume_feature_names
@@ -20,31 +18,22 @@ from .volumes import describe_volume, volume_feature_names
 Table = dict[str, Array]
 
 
-def objects_in(path: Path, labels_path: Path, descriptor: Descriptor, channel: int | None, color: bool) -> Table:
+def objects_in(
+    path: Path, labels_path: Path, descriptor: Descriptor, channel: int | None, color: bool, spacing: Any
+) -> Table:
     """A row for each object. The label file tells whether the image is a volume."""
     labels = read_labels(labels_path)
-    if labels.ndim == 3:
-        if color:
-            raise ValueError("a volume has no colour. Choose one of its channels.")
-        values, spacing = read_volume(path, channel=channel)
-        return regions_table(values, labels, descriptor, spacing=spacing)
-    if is_stack(path):  # The channels of one image are pages too.
-        values, _ = read_volume(path, channel=channel)
-        return regions_table(values[0] if len(values) == 1 else values, labels, descriptor)
-
-    picture = read_picture(path)
-    if channel is not None:
-        if channel >= (n_channels := np.atleast_3d(picture.pixels).shape[-1]):
-            raise ValueError(f"it has no channel {channel}, but only {n_channels}, which are numbered from 0.")
-        picture = picture._replace(pixels=np.atleast_3d(picture.pixels)[..., channel])
-    return table_of_picture(Extractor(descriptor, by_channel=color and channel is None), picture, labels)
+    if labels.ndim == 2:
+        extractor = Extractor(descriptor, by_channel=color and channel is None)
+        return table_of_picture(extractor, read_picture(in_channel(path, channel)), labels)
+    if color:
+        raise ValueError("a volume has no colour. Choose one of its channels.")
+    return regions_table(in_channel(path, channel), labels, descriptor, spacing=spacing)
 
 
-def whole_volume(path: Path, mask_path: Path | None, descriptor: Descriptor, channel: int | None) -> Table:
+def whole_volume(path: Path, mask: Path | None, descriptor: Descriptor, channel: int | None, spacing: Any) -> Table:
     """A table of one row."""
-    values, spacing = read_volume(path, channel=channel)
-    mask = None if mask_path is None else read_volume(mask_path).values
-    features = describe_volume(values, descriptor, mask=mask, spacing=spacing)
+    features = describe_volume(in_channel(path, channel), descriptor, mask=mask, spacing=spacing)
     return dict(zip(volume_feature_names(descriptor, len(features)), features[:, None], strict=True))
 
 

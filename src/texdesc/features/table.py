@@ -10,10 +10,10 @@ from .._engine.masks import number_regions
 from .._engine.voxels import Stretch, check_spacing
 from .._shared.errors import blaming
 from .._shared.types import Array, ImageLike
-from .._shared.validation import check_labels, check_volume
+from .._shared.validation import check_labels
 from ..descriptors import Descriptor
 from ..io.picture import Picture
-from ..io.sources import read_picture
+from ..io.sources import read_if_label_file, read_picture, read_voxels
 from .extractor import Extractor, make_extractor
 from .regions import describe_labelled
 from .volumes import InMemory, describe_by, name_volume_runs, volume_feature_names
@@ -37,8 +37,8 @@ def regions_table(
     Parameters
     ----------
     image : array_like, path or PIL.Image.Image
-        An image as in `describe`, or a (Z, Y, X) array.
-    label_image : (M, N) or (Z, Y, X) array_like of int
+        An image as in `describe`, or a volume as in `describe_volume`.
+    label_image : (M, N) or (Z, Y, X) array_like of int, or path
         The object of each pixel. 0 is the background.
     descriptor, channel_axis, workers, **params : optional
         As in `describe`.
@@ -61,7 +61,7 @@ def regions_table(
     (['label', 'area', 'glcm_joint_max'], [1200, 100])
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    is_volume = np.ndim(label_image) == 3
+    is_volume = np.ndim(label_image := read_if_label_file(label_image)) == 3
     if is_volume and channel_axis is not None:
         raise ValueError("A volume cannot have a channel_axis. Choose one channel of it.")
     if not is_volume and spacing is not None:
@@ -69,8 +69,9 @@ def regions_table(
     with threads.limit(workers):
         if not is_volume:
             return table_of_picture(extractor, read_picture(image, None, channel_axis), label_image)
-        values = check_volume(image, "image")
+        values, has_data, spacing = read_voxels(image, None, spacing, "image")
         label_map = check_labels(label_image, values.shape, "label_image")
+        label_map = label_map if has_data is None else label_map * has_data
         labels, areas, features = _of_volume(extractor.descriptor, values, label_map, check_spacing(spacing))
     return _as_table(labels, areas, features, name_volume_runs(extractor.descriptor, features.shape[1]))
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._engine import threads
 from .._engine.masks import Regions, bounding_slices
 from .._engine.voxels import NO_STRETCH, Slab, Stretch, check_spacing, stretched_shape
-from .._shared.types import Array
-from .._shared.validation import check_mask, check_volume, finite_range
+from .._shared.types import Array, ImageLike
+from .._shared.validation import check_mask, finite_range
 from ..descriptors import Descriptor
 from ..io.depth import Depth
+from ..io.sources import read_voxels
 from .extractor import make_extractor
 from .names import name_runs
 from .regions import describe_by_member
@@ -71,10 +71,10 @@ class InMemory(NamedTuple):
 
 
 def describe_volume(
-    volume: ArrayLike,
+    volume: ImageLike,
     descriptor: Any = "robust",
     *,
-    mask: ArrayLike | None = None,
+    mask: ImageLike | None = None,
     spacing: Sequence[float] | None = None,
     workers: int | None = None,
     **params: Any,
@@ -86,11 +86,11 @@ def describe_volume(
 
     Parameters
     ----------
-    volume : (Z, Y, X) array_like
-        Of any integer, float or boolean dtype.
+    volume : (Z, Y, X) array_like or path
+        Of any integer, float or boolean dtype. A file gives its spacing too, and its declared no-data value is masked.
     descriptor, workers, **params : optional
         As in `describe`.
-    mask : (Z, Y, X) array_like, optional
+    mask : (Z, Y, X) array_like or path, optional
         Describe only the region where this is not zero. Values outside it have no effect, and may be NaN. Without a
         mask, a descriptor's border is left out along all three axes.
     spacing : (float, float, float), optional
@@ -107,11 +107,11 @@ def describe_volume(
     >>> describe_volume(volume, "lbp").shape, describe_volume(volume, "glcm", spacing=(2, 1, 1)).shape
     ((768,), (25,))
     """
-    extractor, stretch = make_extractor(descriptor, params), check_spacing(spacing)
-    values = check_volume(volume)
-    runner = InMemory(values, None)
-    if mask is not None:
-        box = bounding_slices(selected := check_mask(mask, values.shape))
+    extractor = make_extractor(descriptor, params)
+    values, selected, spacing = read_voxels(volume, mask, spacing, "volume")
+    runner, stretch = InMemory(values, None), check_spacing(spacing)
+    if selected is not None:
+        box = bounding_slices(check_mask(selected, values.shape))
         runner = InMemory(values[box], selected[box])
     with threads.limit(workers):
         return describe_by(runner, extractor.descriptor, stretch)

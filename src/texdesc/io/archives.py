@@ -15,11 +15,12 @@ Result = TypeVar("Result")
 
 FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 1, "detector": 1}
 _UNMARKED_KIND = "gallery"
+_MAY_BE_UNDEFINED = ("cv_accuracy", "depth.dimmest")
 
 
 def write_archive(path: PathLike, kind: str, arrays: Mapping[str, Any]) -> None:
     check_destination(path := Path(path), (".npz",))
-    contents: dict[str, Any] = {key: np.asarray(value) for key, value in arrays.items()}
+    contents: dict[str, Any] = {key: np.asarray(value) for key, value in arrays.items() if value is not None}
     if unsafe := [key for key, value in contents.items() if value.dtype.hasobject]:
         raise ValueError(f"{path}: {unsafe[0]} cannot be saved, since it is not an array of numbers or of text.")
     with replacing(path) as temporary:
@@ -40,7 +41,7 @@ def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Arra
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
                 kind, version = str(stored.get("kind", _UNMARKED_KIND)), int(stored["format_version"])
                 if kind in builders and version <= FORMAT_VERSIONS[kind]:
-                    return builders[kind](dict(stored))
+                    return builders[kind](_checked(dict(stored)))
         except MissingPartError as error:
             raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # zipfile, zlib and NumPy raise all kinds of errors on a damaged file.
@@ -48,6 +49,26 @@ def read_archive(path: PathLike, builders: Mapping[str, Callable[[dict[str, Arra
     if kind in FORMAT_VERSIONS and kind not in builders:
         raise ValueError(f"{path}: not {what}, but a saved {kind}.")
     raise ValueError(f"{path}: it is a {kind} of format version {version}, newer than this texdesc. Upgrade texdesc.")
+
+
+def _checked(arrays: dict[str, Array]) -> dict[str, Array]:
+    for key, values in arrays.items():
+        if values.dtype.kind == "f" and key not in _MAY_BE_UNDEFINED and not np.isfinite(values).all():
+            raise ValueError(f"{key} contains NaN or infinity")
+    return arrays
+
+
+def check_shapes(arrays: Mapping[str, Any], shapes: Mapping[str, tuple[int | None, ...]]) -> None:
+    """Raise an error unless these arrays have these shapes, in which None is any length. NumPy might broadcast them."""
+    for key, shape in shapes.items():
+        found = np.shape(arrays[key])
+        if len(found) != len(shape) or any(want not in (None, has) for want, has in zip(shape, found, strict=True)):
+            raise ValueError(f"{key} has the shape {found}, which does not fit the rest")
+
+
+def optional(arrays: Mapping[str, Array], key: str) -> Any:
+    """A single value, or None, which is saved by leaving it out."""
+    return arrays[key].item() if key in arrays else None
 
 
 def with_prefix(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:

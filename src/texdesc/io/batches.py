@@ -18,7 +18,7 @@ from .._shared.errors import BAD_INPUT, BadImagesError, blamed
 from .._shared.progress import Progress, progress_bar
 from .._shared.validation import by_position
 from .picture import Picture
-from .sources import is_path, read_picture, source_name
+from .sources import in_channel, is_path, read_picture, source_name
 
 Result = TypeVar("Result")
 
@@ -40,8 +40,15 @@ def read_item(item: Item, channel_axis: int | None = None) -> Picture:
 class Batch:
     """The items of a user's images and masks. Those of a stream are copied, since it may refill one buffer."""
 
-    def __init__(self, images: Iterable[Any], masks: Iterable[Any] | None, channel_axis: int | None = None) -> None:
-        self._images, self._masks = by_position(images), by_position(masks)
+    def __init__(
+        self,
+        images: Iterable[Any],
+        masks: Iterable[Any] | None,
+        channel_axis: int | None = None,
+        *,
+        channel: int | None = None,
+    ) -> None:
+        self._images, self._masks, self._channel = by_position(images), by_position(masks), channel
         if is_path(images) or isinstance(images, bytes) or not isinstance(images, Iterable):
             raise TypeError(f"images must be an iterable of arrays or paths, not {images!r}. For one, pass [image].")
         if is_path(masks):
@@ -52,9 +59,12 @@ class Batch:
         return len(self._images) if isinstance(self._images, Sized) else NotImplemented
 
     def __iter__(self) -> Iterator[Item]:
+        images = _kept(self._images)
+        if self._channel is not None:
+            images = (in_channel(image, self._channel) for image in images)
         if self._masks is None:
-            return zip(itertools.count(), _kept(self._images), itertools.repeat(None))
-        return _paired(_kept(self._images), _kept(self._masks))
+            return zip(itertools.count(), images, itertools.repeat(None))
+        return _paired(images, _kept(self._masks))
 
 
 def _kept(sources: Iterable[Any]) -> Iterable[Any]:

@@ -3,108 +3,58 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
-import tifffile
-from PIL import Image, PngImagePlugin, UnidentifiedImageError
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from PIL import Image, PngImagePlugin
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from .._shared.types import Array, PathLike
+from .stored import RefusalError, Stored, check_extent, explaining, upright
+from .tiff import Scene, is_tiff, open_scene
 
-#: Larger files are refused before they are decoded. Describe them with `texdesc.dask`.
-MAX_PIXELS = 175_000_000
-_MAX_SAMPLES = 4 * MAX_PIXELS
+MAX_VOXELS = 2**31
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000", "AVIF")
 _LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "JPEG2000", "AVIF")
-_OTHER_READERS = {
-    (".nii", ".nii.gz"): ("NIfTI", "nibabel or SimpleITK"),
-    (".dcm", ".dicom"): ("DICOM", "pydicom or SimpleITK"),
-    (".nrrd", ".mha"): ("this format of volumes", "SimpleITK"),
-}
 _ORIENTATION_TAG = 274
 _PILLOW_SETTINGS = threading.Lock()
 
 
-class Stored(NamedTuple):
-    """An image as its file holds it."""
-
-    samples: Array  # (rows, columns, channels), without alpha. With a palette, they are its indices.
-    is_rgb: bool = False  # Whether the first three channels are.
-    alpha: Array | None = None
-    palette: Array | None = None  # (entries, 3)
-    is_measured: bool = False  # Whether the samples are measurements, which a palette or inversion only displays.
-    white_is_zero: int | None = None  # If so, the bits of a sample.
-    no_data: float | None = None
-    is_lossy: bool = False
-
-    def upright(self, orientation: Any) -> "Stored":
-        alpha = None if self.alpha is None else _upright(self.alpha, orientation)
-        return self._replace(samples=_upright(self.samples, orientation), alpha=alpha)
-
-
-class RefusalError(Exception):
-    """The file is sound, but is not one image that we can take."""
-
-
-def decode(path: PathLike) -> Stored:
+def decode(path: PathLike, series: int | None = None) -> Stored:
+    """The one image in a file."""
+    if is_tiff(path):
+        with explaining(path), open_scene(path, series) as scene:
+            check_extent(*scene.sizes)
+            return _decode_tiff(scene)
     with Path(path).open("rb") as file, explaining(path):
-        return _decode_tiff(file) if is_tiff(file) else _decode_other(file)
+        if series:
+            raise RefusalError(f"it has no series {series}, since only a TIFF file can have several.")
+        return _decode_other(file)
 
 
-def is_stack(path: PathLike) -> bool:
-    """Whether it is a TIFF file of several images."""
-    with Path(path).open("rb") as file, explaining(path):
-        if not is_tiff(file):
-            return False
-        with open_tiff(file) as tiff:
-            return main_page(tiff)[1] > 1
+def decode_any(source: Any) -> Stored:
+    """The image or the stack in a file or a Pillow image."""
+    if isinstance(source, Image.Image):
+        return from_pillow(source)
+    if not is_tiff(source):
+        return decode(source)
+    with explaining(source), open_scene(source) as scene:
+        check_voxels(scene)
+        return _decode_tiff(scene.as_stack())
 
 
-def is_tiff(file: BinaryIO) -> bool:
-    start = file.read(16)
-    file.seek(0)
-    return bool(imagecodecs.tiff_check(start))
+def name_of(source: Any) -> str:
+    return "The Pillow image" if isinstance(source, Image.Image) else os.fspath(source)
 
 
-@contextlib.contextmanager
-def explaining(path: PathLike) -> Iterator[None]:
-    """Turn whatever a decoder raises into an error that names the file and the cause."""
-    name = os.fspath(path)
-    for endings, (format_name, reader) in _OTHER_READERS.items():
-        if name.lower().endswith(endings):
-            raise ValueError(f"{name}: texdesc does not read {format_name}. Read it with {reader}, and pass the array.")
-    try:
-        yield
-    except UnidentifiedImageError as error:
-        raise ValueError(f"{name}: not an image in a known format. Save it as PNG or TIFF.") from error
-    except Image.DecompressionBombError as error:
-        raise ValueError(f"{name}: it has more pixels than the limit, {MAX_PIXELS:,}.") from error
-    except MemoryError:
-        raise
-    except Exception as error:  # Decoders raise all kinds of errors on a damaged file.
-        cause = error if isinstance(error, RefusalError) else f"the image is damaged or unsupported ({error})."
-        raise ValueError(f"{name}: {cause}") from error
-
-
-def _upright(pixels: Array, orientation: Any) -> Array:
-    """Undo an orientation, as Exif and TIFF number them."""
-    pixels = pixels[::-1] if orientation in (3, 4, 6, 7) else pixels
-    pixels = pixels[:, ::-1] if orientation in (2, 3, 7, 8) else pixels
-    return pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
-
-
-def _check_extent(n_images: int, height: int, width: int, n_samples: int = 1) -> None:
-    if n_images > 1:
+def check_voxels(scene: Scene) -> None:
+    if np.prod(scene.shape, dtype=float) > MAX_VOXELS:
         raise RefusalError(
-            f"it is a stack of {n_images} pages, not one image. Use read_volume, or the command's --volumes."
+            f"it has more values than the limit, {MAX_VOXELS:,}. Give texdesc.dask.describe_volume a tifffile.memmap."
         )
-    if height * width > MAX_PIXELS or height * width * n_samples > _MAX_SAMPLES:
-        raise RefusalError(f"at {height}×{width}×{n_samples}, it has more pixels than the limit, {MAX_PIXELS:,}.")
 
 
 def _with_alpha_apart(pixels: Array) -> Stored:
@@ -122,7 +72,12 @@ def from_pillow(image: Image.Image) -> Stored:
         return Stored(np.atleast_3d(np.array(image))[..., :1], alpha=alpha, palette=palette)
     if image.mode not in ("1", "L", "LA", "I", "F", "RGB", "RGBA") and not image.mode.startswith("I;16"):
         image = image.convert("RGB")
-    return _with_alpha_apart(np.array(image.convert("L") if image.mode == "1" else image))
+    stored = _with_alpha_apart(np.array(image.convert("L") if image.mode == "1" else image))
+    if stored.alpha is not None or "transparency" not in image.info:
+        return stored
+    if stored.samples.dtype == np.uint8:  # One value or colour is transparent.
+        return stored._replace(alpha=np.array(image.convert("RGBA"))[..., 3])
+    return stored._replace(alpha=(stored.samples[..., 0] != image.info["transparency"]) * np.uint8(255))
 
 
 def _open_with_pillow(file: BinaryIO) -> Any:
@@ -138,7 +93,7 @@ def _open_with_pillow(file: BinaryIO) -> Any:
 def _decode_other(file: BinaryIO) -> Stored:
     with _open_with_pillow(file) as image:
         # The further frames of a camera's JPEG are previews.
-        _check_extent(1 if image.format == "MPO" else getattr(image, "n_frames", 1), image.height, image.width)
+        check_extent(1 if image.format == "MPO" else getattr(image, "n_frames", 1), image.height, image.width)
         encoding = image.tile[0].args if image.tile else None
         is_deep_png = image.format == "PNG" and encoding in ("RGB;16B", "RGBA;16B", "LA;16B")
         if is_deep_png or (image.format in ("JPEG2000", "AVIF") and image.mode not in ("P", "PA", "CMYK")):
@@ -164,55 +119,35 @@ def _decode_netpbm(image: Image.Image, white: int | None) -> Stored:
     return _with_alpha_apart(pixels)
 
 
-def _is_preview(page: Any, main: Any) -> bool:
-    """Whether the page is marked as a thumbnail, level or mask, or is the main page at half its size or less."""
-    shrink = page.imagewidth / main.imagewidth
-    return bool(
-        page.is_reduced or page.is_mask or (shrink <= 0.51 and abs(page.imagelength - shrink * main.imagelength) <= 1)
+def _decode_tiff(scene: Scene) -> Stored:
+    page, (n_slices, _, width, n_channels) = scene.page, scene.sizes
+    orientation = page.tags.valueof("Orientation", 1) if n_slices == 1 else 1
+    is_plain_jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+    if page.photometric == PHOTOMETRIC.YCBCR and not is_plain_jpeg and n_slices == 1:  # tifffile converts only that.
+        rgb = imagecodecs.tiff_decode(Path(scene.tiff.filehandle.path).read_bytes(), page.index, asrgb=True)[..., :3]
+        flips = orientation - 4 if orientation > 4 else orientation  # libtiff flips, but never turns.
+        stored = Stored(upright(rgb, flips), is_rgb=True)
+    else:
+        samples = scene.read().reshape(-1, width, n_channels)
+        is_as_tagged = n_channels == page.samplesperpixel and not scene.may_be_slices
+        stored = _interpret(page, samples) if is_as_tagged else Stored(samples)
+        stored = stored._replace(has_data=scene.has_data(samples if stored.alpha is None else stored.samples))
+    is_array_of_booleans = page.is_shaped and stored.white_is_zero == 1  # As tifffile writes one.
+    compression = getattr(page.compression, "name", "")  # Without its tag, it is a plain number.
+    return stored.upright(orientation)._replace(
+        is_measured=scene.tiff.is_imagej or scene.tiff.pages.first.is_ome or is_array_of_booleans,
+        is_lossy="JPEG" in compression or "WEBP" in compression,
+        n_slices=n_slices,
     )
 
 
-def open_tiff(file: Any) -> tifffile.TiffFile:
-    return tifffile.TiffFile(file, is_ome=False)  # OME metadata would draw in the other files of a set.
-
-
-def main_page(tiff: tifffile.TiffFile) -> tuple[Any, int]:
-    """The largest page, and the number of images in the file that are no previews of it."""
-    series = max(tiff.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
-    page = series.keyframe
-    if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
-        raise ValueError("the file is cut short")
-    images = [other for other in tiff.series if other is series or not _is_preview(other.keyframe, page)]
-    return page, sum(max(other.size // (other.keyframe.size // other.keyframe.imagedepth), 1) for other in images)
-
-
-def _decode_tiff(file: BinaryIO) -> Stored:
-    with open_tiff(file) as tiff:
-        page, n_images = main_page(tiff)
-        _check_extent(n_images, page.imagelength, page.imagewidth, page.samplesperpixel)
-        orientation, no_data = page.tags.valueof("Orientation", 1), page.tags.valueof("GDAL_NODATA")
-        is_plain_jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
-        if page.photometric == PHOTOMETRIC.YCBCR and not is_plain_jpeg:  # tifffile converts only that.
-            file.seek(0)
-            rgb = imagecodecs.tiff_decode(file.read(), page.index, asrgb=True)[..., :3]
-            stored = Stored(_upright(rgb, (orientation - 1) % 4 + 1), is_rgb=True)  # libtiff flips, but never turns.
-        else:
-            stored = _interpret(page)
-        is_array_of_booleans = page.is_shaped and stored.white_is_zero == 1  # As tifffile writes one.
-        return stored.upright(orientation)._replace(
-            is_measured=page.is_imagej or page.is_ome or is_array_of_booleans,
-            no_data=None if no_data is None else float(no_data.replace(",", ".")),
-            is_lossy="JPEG" in page.compression.name or "WEBP" in page.compression.name,
-        )
-
-
-def _interpret(page: Any) -> Stored:
-    planes = page.asarray(squeeze=False)  # (separate samples, depth, rows, columns, interleaved samples)
-    samples = np.moveaxis(planes[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, page.samplesperpixel)
+def _interpret(page: Any, samples: Array) -> Stored:
     first_extra = page.samplesperpixel - len(page.extrasamples)
     alphas = [i for i, kind in enumerate(page.extrasamples, first_extra) if kind != EXTRASAMPLE.UNSPECIFIED][:1]
     stored = Stored(np.delete(samples, alphas, axis=-1), alpha=samples[..., alphas[0]]) if alphas else Stored(samples)
 
+    if "PhotometricInterpretation" not in page.tags:  # tifffile would take white for zero, and libtiff does not.
+        return stored._replace(is_rgb=first_extra == 3)
     match page.photometric:
         case PHOTOMETRIC.MINISBLACK:
             return stored
@@ -220,6 +155,8 @@ def _interpret(page: Any) -> Stored:
             return stored._replace(white_is_zero=page.bitspersample)
         case PHOTOMETRIC.RGB | PHOTOMETRIC.YCBCR:
             return stored._replace(is_rgb=True)
+        case PHOTOMETRIC.PALETTE if page.colormap is None:
+            return stored
         case PHOTOMETRIC.PALETTE:
             colours = np.asarray(page.colormap).T
             is_8bit = np.all((colours % 257 == 0) | (colours % 256 == 0))  # TIFF stretches every palette to 16 bits.

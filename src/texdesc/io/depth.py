@@ -164,8 +164,8 @@ class CommonDepth(NamedTuple):
         """A file that states no depth took whatever went beyond 8 bits for 16."""
         if "depth.white" not in stored:
             return cls(_WHITES[-1], "", _DIMMER * _OVERSHOOT * 255, (0, _WHITES[-1]))
-        white, dtype, dimmest, value_range = (stored[f"depth.{key}"].tolist() for key in cls._fields)
-        return cls(white, dtype, dimmest, tuple(value_range))
+        white, dtype, dimmest, (black, brightest) = (stored[f"depth.{key}"].tolist() for key in cls._fields)
+        return cls(white, dtype, dimmest, (black, brightest))
 
 
 EIGHT_BITS = CommonDepth.of([(np.dtype(np.uint8), _BYTES)])

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _FOREIGN_SUFFIXES = frozenset(
 )
 _LISTED_SUFFIXES = SUFFIXES | _FOREIGN_SUFFIXES
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[^.]*$", re.IGNORECASE)
+_MASK_NAME = re.compile(r"(.+?)[-_. ](cp_masks?|masks?|labels?|seg|segmentation|gt)", re.IGNORECASE)
 
 #: The folders of a ready-made split, and the side that each is.
 _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -120,34 +122,56 @@ def collect_images(
     return [entry.path for entry in entries], [entry.label for entry in entries]
 
 
+def _stem(path: Path) -> str:
+    return _SUFFIX.sub("", path.name)
+
+
+def _stem_of_its_image(mask: Path) -> str | None:
+    """If it has one of the usual endings."""
+    match = _MASK_NAME.fullmatch(_stem(mask))
+    return match and match[1]
+
+
 def without_masks(images: list[Path], masks: Path | None) -> list[Path]:
+    """The images, less those in the folder of masks. If all lie there, the masks are told by their endings."""
     if masks is None:
         return images
     folder = os.path.realpath(masks)
-    return [image for image in images if not Path(os.path.realpath(image)).is_relative_to(folder)]
+    outside = [image for image in images if not Path(os.path.realpath(image)).is_relative_to(folder)]
+    return outside or [image for image in images if _stem_of_its_image(image) is None]
 
 
 def find_masks(images: Sequence[Path], folder: Path) -> list[Path | None]:
-    """The mask with each image's stem. Where stems repeat, the mask's subfolders must be the image's too."""
+    """The mask with each image's stem, or else with that and an ending such as ``_mask``."""
+    real_images = set(map(os.path.realpath, images))
+    masks = [mask for mask in find_images(folder) if os.path.realpath(mask) not in real_images]
+    exact, with_ending = (_match(images, masks, folder, stem_of) for stem_of in (_stem, _stem_of_its_image))
+    return [exact(image) or with_ending(image) for image in images]
+
+
+def _match(
+    images: Sequence[Path], masks: list[Path], folder: Path, stem_of: Callable[[Path], str | None]
+) -> Callable[[Path], Path | None]:
+    """A function that finds an image's mask. Where stems repeat, the mask's subfolders must be the image's too."""
     by_stem, by_place = defaultdict(list), defaultdict(list)
-    for mask in find_images(folder):
-        by_stem[mask.stem].append(mask)
-        by_place[mask.relative_to(folder).parent.parts, mask.stem].append(mask)
-    n_images = Counter(image.stem for image in images)
+    for mask in masks:
+        by_stem[stem_of(mask)].append(mask)
+        by_place[mask.relative_to(folder).parent.parts, stem_of(mask)].append(mask)
+    n_images = Counter(map(_stem, images))
 
     def find(image: Path) -> Path | None:
-        if len(by_stem[image.stem]) == n_images[image.stem] == 1:
-            return by_stem[image.stem][0]
+        if len(by_stem[stem := _stem(image)]) == n_images[stem] == 1:
+            return by_stem[stem][0]
         folders = image.absolute().parent.parts
         for start in range(len(folders) + 1):  # The longest run of subfolders first.
-            fitting = by_place.get((folders[start:], image.stem), [])
+            fitting = by_place.get((folders[start:], stem), [])
             if len(fitting) > 1:
                 raise ValueError(f"{image} has several masks: {', '.join(map(str, fitting))}. Keep one.")
             if fitting:
                 return fitting[0]
         return None
 
-    return [find(image) for image in images]
+    return find
 
 
 def require_masks(images: Sequence[Path], folder: Path | None, noun: str = "mask") -> list[Path | None] | None:
@@ -156,7 +180,9 @@ def require_masks(images: Sequence[Path], folder: Path | None, noun: str = "mask
     masks = find_masks(images, folder)
     if None in masks:
         image = images[masks.index(None)]
-        raise ValueError(f"{image} has no {noun}: {folder} must hold an image with the stem {image.stem!r}.")
+        raise ValueError(
+            f"{image} has no {noun}: {folder} must hold an image with the stem {_stem(image)!r}, or that and _mask."
+        )
     return masks
 
 

@@ -8,14 +8,16 @@ from PIL import Image
 
 from .._shared.errors import blaming
 from .._shared.types import Array, PathLike
-from .decoding import Stored, decode, from_pillow
+from .._shared.validation import check_integer
+from .decoding import decode, from_pillow
 from .picture import Picture
+from .stored import Stored, one_channel
 
 _DISPLAY_TABLE_SIZE = 256
 _BEND = 2  # Rounding bends a straight ramp of colours by this much.
 
 
-def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
+def read_image(path: PathLike, *, channel_axis: int | None = None, series: int | None = None) -> Array:
     """Read an image file, upright and at its full depth. :doc:`/files` lists the formats and the rules.
 
     Parameters
@@ -25,6 +27,8 @@ def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
     channel_axis : int, optional
         Keep the colour and any further bands, with the channels on this axis. A grey file then gives three equal
         channels. By default, colour becomes grey with the weights of `skimage.color.rgb2gray`. Alpha is always dropped.
+    series : int, optional
+        Which scene to take, from 0. It is needed if a TIFF file has several.
 
     Returns
     -------
@@ -36,16 +40,17 @@ def read_image(path: PathLike, *, channel_axis: int | None = None) -> Array:
     ValueError
         If the file is damaged, too large, or a stack of several images. The message names it.
     """
-    picture = as_picture(decode(path))
+    picture = as_picture(decode(path, None if series is None else check_integer(series, "series", 0)))
     if channel_axis is not None:
         return np.moveaxis(picture.with_channels().pixels, -1, channel_axis)
     with blaming(os.fspath(path)):
         return picture.in_grey().pixels
 
 
-def decode_picture(source: Any) -> Picture:
-    """The picture in a file or in a Pillow image."""
-    return as_picture(from_pillow(source) if isinstance(source, Image.Image) else decode(source))
+def decode_picture(source: Any, channel: int | None = None) -> Picture:
+    """The picture in a file or in a Pillow image, or one channel of it."""
+    picture = as_picture(from_pillow(source) if isinstance(source, Image.Image) else decode(source))
+    return picture if channel is None else Picture(one_channel(np.atleast_3d(picture.pixels), channel), picture.mask)
 
 
 def as_picture(stored: Stored) -> Picture:
@@ -58,9 +63,7 @@ def as_picture(stored: Stored) -> Picture:
     elif stored.white_is_zero and not stored.is_measured:
         samples = _inverted(samples, stored.white_is_zero)
     samples = samples * np.uint8(255) if samples.dtype == bool else samples
-    return Picture(
-        samples if samples.shape[-1] > 1 else np.ascontiguousarray(samples[..., 0]), _has_data(stored), is_rgb
-    )
+    return Picture(samples if samples.shape[-1] > 1 else np.ascontiguousarray(samples[..., 0]), stored.has_data, is_rgb)
 
 
 def is_display_table(palette: Array) -> bool:
@@ -77,15 +80,3 @@ def _inverted(samples: Array, n_bits: int) -> Array:
     if samples.dtype.kind == "u":
         return (2**n_bits - 1) - samples
     return -samples if samples.dtype.kind == "f" else ~samples
-
-
-def _has_data(stored: Stored) -> Array | None:
-    if stored.no_data is None:
-        return None
-    samples = stored.samples
-    with np.errstate(over="ignore"):
-        value = samples.dtype.type(stored.no_data) if samples.dtype.kind == "f" else stored.no_data
-    is_missing = np.isnan(samples) | (samples == value)
-    # In unsigned bands the no-data value is a true level too, such as the 0 of a pure colour.
-    is_missing = is_missing.all(axis=-1) if samples.dtype.kind == "u" else is_missing.any(axis=-1)
-    return ~is_missing if is_missing.any() else None

@@ -1,12 +1,11 @@
 """From what a file stores to the region that it selects."""
 
-import os
-
 import numpy as np
 
 from .._shared.types import Array, PathLike
-from .decoding import RefusalError, Stored, decode
+from .decoding import decode_any, name_of
 from .images import as_picture, is_display_table
+from .stored import RefusalError, Stored
 
 _LEAST_LOSSY_WHITE = 32  # Below this, compression drowns the difference between selected and not.
 _DOUBTFUL = (0.15, 0.85)  # Of that white. An edge passes through these levels, but no area should lie in them.
@@ -14,7 +13,7 @@ _AREA = np.ones((5, 5), bool)
 
 
 def read_mask(path: PathLike) -> Array:
-    """Read a mask from an image file.
+    """Read a mask from an image file or a TIFF stack.
 
     Parameters
     ----------
@@ -31,12 +30,12 @@ def read_mask(path: PathLike) -> Array:
     ValueError
         If the file could mean more than one region. The message names it and the cause.
     """
-    stored = decode(path)
+    stored = decode_any(path)
     try:
-        return np.ascontiguousarray(as_mask(stored))
+        return stored.as_slices(np.ascontiguousarray(as_mask(stored)))
     except RefusalError as error:
         advice = "Save it as a grey PNG or TIFF that is 0 outside the region."
-        raise ValueError(f"{os.fspath(path)}: it is ambiguous as a mask, since {error}. {advice}") from None
+        raise ValueError(f"{name_of(path)}: it is ambiguous as a mask, since {error}. {advice}") from None
 
 
 def as_mask(stored: Stored) -> Array:
@@ -51,8 +50,8 @@ def as_mask(stored: Stored) -> Array:
     if stored.is_lossy:
         return _threshold(as_picture(stored._replace(white_is_zero=None)).in_grey().pixels)
     selected = np.asarray(np.nan_to_num(stored.samples).any(axis=-1))
-    if (has_data := as_picture(stored).mask) is not None:
-        selected &= has_data
+    if stored.has_data is not None:
+        selected &= stored.has_data
     if stored.is_rgb and selected.all() and np.ptp(stored.samples, axis=(0, 1)).any():
         raise RefusalError("it has several colours, and none is black")
     return selected

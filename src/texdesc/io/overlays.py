@@ -8,6 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from .._shared.types import Array
+from .labels import colors_of_labels
 from .picture import Picture
 from .writing import replacing
 
@@ -28,9 +29,11 @@ _DEEPEST_RED = 0.55
 
 
 def write_labels(path: Path, labels: Array) -> None:
-    """A PNG whose values are the labels. Up to 255, a palette gives each a colour."""
+    """A PNG whose values are the labels. Up to 255, a palette gives each a colour. Labels of colours become those."""
     if labels.max() >= 2**16:
-        raise ValueError(f"{path}: a PNG file holds labels up to 65,535, and one is {labels.max()}.")
+        if (rgb := colors_of_labels(labels)) is None:
+            raise ValueError(f"{path}: a PNG file holds labels up to 65,535, and one is {labels.max()}.")
+        return _write(path, Image.fromarray(rgb))
     picture = Image.fromarray(labels.astype(np.uint8 if labels.max() < len(PALETTE) else np.uint16))
     if picture.mode == "L":
         picture.putpalette(PALETTE.tobytes())

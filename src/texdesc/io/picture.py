@@ -69,7 +69,8 @@ class Picture(NamedTuple):
         if self.pixels.ndim == 3 and not self.is_rgb:
             raise ValueError(
                 f"it has shape {self.pixels.shape}, and its {self.pixels.shape[-1]} bands are not RGB, so it has no "
-                "grey form. Describe them apart (channel_axis=, or --color). For a volume, use describe_volume."
+                "grey form. Describe them apart (channel_axis=, or --color), or choose one (--channel). "
+                "For a volume, use describe_volume."
             )
 
     def in_grey(self) -> "Picture":

@@ -1,13 +1,32 @@
 """From whatever a user passes as an image and its mask to a `Picture`."""
 
 import os
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._shared.types import Array
-from .._shared.validation import check_labels, check_mask, check_numbers
+from .._shared.types import Array, PathLike
+from .._shared.validation import check_integer, check_labels, check_mask, check_numbers, check_volume
 from .picture import Picture
+
+
+@dataclass(frozen=True)
+class FileChannel:
+    """A path that stands for one channel of its file."""
+
+    path: PathLike
+    channel: int
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def in_channel(source: Any, channel: int | None) -> Any:
+    """That channel of a file. Anything else stays as it is."""
+    return (
+        FileChannel(source, check_integer(channel, "channel", 0)) if channel is not None and is_path(source) else source
+    )
 
 
 def is_path(source: Any) -> bool:
@@ -44,7 +63,7 @@ def read_picture(source: Any, mask: Any = None, channel_axis: int | None = None)
     elif is_encoded(source):
         from .images import decode_picture  # The decoders take a while to import, and arrays don't need them.
 
-        picture = decode_picture(source)
+        picture = decode_picture(source, source.channel if isinstance(source, FileChannel) else None)
         if picture.mask is not None and not picture.mask.any():
             raise ValueError("it holds nothing but its no-data value.")
     else:
@@ -74,18 +93,38 @@ def picture_of_array(array: Any, channel_axis: int | None) -> Picture:
 
 
 def read_if_mask_file(mask: Any) -> Any:
-    if not is_path(mask):
+    if not is_encoded(mask):
         return mask
     from .masks import read_mask
 
     return read_mask(mask)
 
 
+def read_if_label_file(labels: Any) -> Any:
+    if not is_encoded(labels):
+        return labels
+    from .labels import read_labels
+
+    return read_labels(labels)
+
+
 def read_label_image(labels: Any, picture: Picture, name: str) -> Array:
     """The checked labels of a picture's pixels, from an array or a file. They are 0 outside its mask."""
-    if is_path(labels):
-        from .labels import read_labels
-
-        labels = read_labels(labels)
-    checked = check_labels(labels, picture.pixels.shape[:2], name)
+    checked = check_labels(read_if_label_file(labels), picture.pixels.shape[:2], name)
     return checked if picture.mask is None else checked * picture.mask
+
+
+def read_voxels(source: Any, mask: Any, spacing: Any, name: str) -> tuple[Array, Array | None, Any]:
+    """The checked values of a volume, the voxels that count, and its spacing, which by default is its file's."""
+    has_data = None
+    if is_path(source):
+        from .stacks import read_stack
+
+        (source, own_spacing), has_data = read_stack(os.fspath(source), getattr(source, "channel", None))
+        spacing = own_spacing if spacing is None else spacing
+    values = check_volume(source, name)
+    if mask is None:
+        return values, has_data, spacing
+    given = read_if_mask_file(mask)
+    selected = check_mask(given[None] if is_path(mask) and given.ndim == 2 else given, values.shape)
+    return values, selected if has_data is None else check_mask(selected & has_data, values.shape), spacing

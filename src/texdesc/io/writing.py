@@ -76,6 +76,14 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
+def locked(path: Path) -> Any:
+    """A context that one process at a time can be in, to read a file and write it anew."""
+    from filelock import FileLock
+
+    real = Path(os.path.realpath(path))
+    return FileLock(real.with_name(f".{real.name}.lock"))
+
+
 def spare_name(path: Path) -> Path:
     """The path itself if it is free, or else a free one beside it, for results that must replace nothing."""
     numbers = itertools.chain([""], map(str, itertools.count(2)))

@@ -1,6 +1,7 @@
 """Feature vectors that remember how they were made."""
 
 import dataclasses
+import hashlib
 import itertools
 import os
 from collections.abc import Iterable, Sequence
@@ -11,12 +12,12 @@ import numpy as np
 
 from .._engine import threads
 from .._shared.errors import BadImagesError
-from .._shared.labels import as_labels, label_codes
+from .._shared.labels import as_labels, is_missing, label_codes
 from .._shared.types import Array, PathLike
-from .._shared.validation import by_position, check_flag, finite_range
+from .._shared.validation import by_position, check_flag
 from ..descriptors import as_descriptor, saving, storage
 from ..features.extractor import Extractor
-from ..io.archives import read_archive, write_archive
+from ..io.archives import check_shapes, optional, read_archive, write_archive
 from ..io.batches import Batch
 from ..io.depth import CommonDepth
 from ..io.sources import is_path
@@ -26,6 +27,7 @@ from ..matching.metrics import choose_metric
 from ..matching.search import retrieve
 
 _USUAL_MATCHES = 5
+_DIGEST_LENGTH = 24
 
 
 @dataclasses.dataclass
@@ -48,6 +50,8 @@ class Gallery:
         Whether each channel was described.
     method : Descriptor
         The descriptor itself, with what it has learnt.
+    channel : int or None
+        The one channel that is read of each file, if not all.
     """
 
     paths: Array
@@ -58,10 +62,14 @@ class Gallery:
     revision: int
     color: bool
     method: Any = dataclasses.field(default=None, repr=False)
+    channel: int | None = None
     _depth: CommonDepth | None = dataclasses.field(default=None, repr=False)
+    _origins: Any = dataclasses.field(default=None, repr=False)  # What tells each file from others of its name.
 
     def __post_init__(self) -> None:
         self.method = self.method or as_descriptor(self.descriptor, **self.params)
+        if self._origins is None:  # A relative path does not tell from which folder.
+            self._origins = np.array([_origin(path) if Path(path).is_absolute() else "" for path in self.paths], str)
 
     @property
     def _extractor(self) -> Extractor:
@@ -79,31 +87,32 @@ class Gallery:
         params: dict[str, Any] | None = None,
         *,
         color: bool = False,
+        channel: int | None = None,
         masks: Iterable[Any] | None = None,
         progress: bool = False,
         workers: int | None = None,
     ) -> "Gallery":
         """Describe labelled files. A descriptor that learns, and is not fitted yet, learns from them.
 
-        The options are those of `describe_many`, and `color` keeps the channels.
+        The options are those of `describe_many`, `color` keeps the channels, and `channel` takes one of them.
         """
         method, masks = as_descriptor(descriptor, **params or {}), None if masks is None else list(by_position(masks))
-        items, color = list(Batch(paths, masks)), check_flag(color, "color")
+        items, color = list(Batch(paths, masks, channel=channel)), check_flag(color, "color")
         with threads.limit(workers):
             extractor = Extractor(method, by_channel=color).with_depth_of(items)
             if method.learns and not method.learnt:
                 method = extractor.fitted(items, labels, skip_bad=True).descriptor
         nothing, settings = np.array([], str), (method.name, method.params, method.revision, color)
-        gallery = cls(nothing, nothing, np.empty((0, 0)), *settings, method, extractor.depth)
+        gallery = cls(nothing, nothing, np.empty((0, 0)), *settings, method, channel, extractor.depth)
         return gallery.add(paths, labels, masks=masks, progress=progress, workers=workers)
 
     def add(self, paths: Sequence[PathLike], labels: Sequence[Any] | Array, **options: Any) -> Self:
-        """Describe further labelled files, and keep them too. A path that is here already is described anew.
+        """Describe further labelled files, and keep them too. A file that is here already is described anew.
 
         `options` go to `describe_many`.
         """
         sources = list(by_position(paths)) if not is_path(paths) else paths
-        classes = np.array([str(label) for label in as_labels(labels, "labels")], str)
+        classes = np.array(["" if is_missing(label) else str(label) for label in as_labels(labels, "labels")], str)
         if is_path(paths) or len(classes) != len(sources):
             raise ValueError(f"labels must hold one label for each of a list of paths, not {len(classes)}.")
         names = np.array([os.fspath(each) if is_path(each) else "" for each in sources], str)
@@ -115,22 +124,27 @@ class Gallery:
         return self
 
     def _keep(self, paths: Array, labels: Array, features: Array) -> None:
+        origins = np.array([_origin(path) if path else "" for path in paths], str)
         if not len(self.paths):
-            self.paths, self.labels, self.features = paths, labels, features
+            self.paths, self.labels, self.features, self._origins = paths, labels, features, origins
         elif len(paths):
             if features.shape[1] != self.features.shape[1]:
                 raise ValueError(
                     f"{paths[0]} gives {features.shape[1]} features, and the gallery has {self.features.shape[1]}."
                 )
-            renewed = {os.path.abspath(path) for path in paths if path}  # noqa: PTH100
-            stays = np.array([os.path.abspath(path) not in renewed for path in self.paths])  # noqa: PTH100
+            stays = ~np.isin(self._origins, origins[origins != ""])
+            # A file that has moved with its folder is known by its path and its features together.
+            by_path = {path: vector for path, vector in zip(paths, features, strict=True) if path}
+            for row in np.flatnonzero(stays & np.isin(self.paths, list(by_path))):
+                stays[row] = not np.array_equal(self.features[row], by_path[self.paths[row]])
             self.paths, self.labels = np.append(self.paths[stays], paths), np.append(self.labels[stays], labels)
             self.features = np.concatenate([self.features[stays], features])
+            self._origins = np.append(self._origins[stays], origins)
 
     def describe(self, images: Iterable[Any], *, masks: Iterable[Any] | None = None, **options: Any) -> Array:
         """Describe queries exactly as the gallery was described. `options` go to `describe_many`."""
         storage.check_revision(self.method, self.revision, "The gallery", "describe the gallery again")
-        return self._extractor.describe_batch(Batch(images, masks), **options)
+        return self._extractor.describe_batch(Batch(images, masks, channel=self.channel), **options)
 
     def search(self, images: Iterable[Any], k: int | None = None, **options: Any) -> Matches:
         """Find the `k` nearest members to each image, by the descriptor's metric. By default `k` is 5, or all.
@@ -194,7 +208,10 @@ class Gallery:
         """Write an ``.npz`` for `load`, or a ``.csv`` for other programs. A failure leaves an old file intact."""
         check_destination(path := Path(path), (".npz", ".csv"))
         if path.suffix.lower() == ".npz":
-            arrays = {key: getattr(self, key) for key in ("paths", "labels", "features", "revision", "color")}
+            arrays = {
+                key: getattr(self, key) for key in ("paths", "labels", "features", "revision", "color", "channel")
+            }
+            arrays["origins"] = self._origins
             arrays |= {} if self._depth is None else self._depth.to_arrays()
             write_archive(path, "gallery", saving.to_arrays(self.method) | arrays)
             return
@@ -213,8 +230,24 @@ class Gallery:
         paths, labels, features = stored["paths"].astype(str), stored["labels"].astype(str), stored["features"]
         if features.ndim != 2 or not paths.shape == labels.shape == features.shape[:1]:
             raise ValueError("its paths, labels and features differ in number")
-        if features.size:
-            finite_range(features, "features")
         method, revision = storage.from_arrays(stored, functions)
         settings = method.name, method.params, revision, bool(stored["color"])
-        return cls(paths, labels, features, *settings, method, CommonDepth.from_arrays(stored))
+        gallery = cls(
+            paths,
+            labels,
+            features,
+            *settings,
+            method,
+            optional(stored, "channel"),
+            CommonDepth.from_arrays(stored),
+            stored.get("origins"),
+        )
+        check_shapes(vars(gallery), {"_origins": paths.shape})
+        if len(paths) and all(member.has_fixed_length for member in method.members) and revision == method.revision:
+            check_shapes(stored, {"features": (None, len(gallery._extractor.feature_names(features.shape[1])))})
+        return gallery
+
+
+def _origin(path: str) -> str:
+    """A digest of where a file really lies, so that a gallery which is passed on reveals no folders."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:_DIGEST_LENGTH]

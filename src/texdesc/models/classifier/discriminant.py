@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ..._shared.types import Array
+from ...io.archives import check_shapes
 
 _PULL = 0.4  # Each example moves this share of the way to its class's mean, which takes off some of its own noise.
 _MOST_AXES_BETWEEN_CLASSES = 256
@@ -50,6 +51,13 @@ class Discriminant(NamedTuple):
         # A small class borrows from the scatter of all.
         scatters = ((sizes - 1) * own_scatters + scatter) / sizes
         return cls(axes, examples[np.argsort(classes, kind="stable")], np.cumsum(sizes) - sizes, means, scatters)
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise an error unless the parts of a loaded discriminant fit each other."""
+        shapes = {"axes": (n_features, self.examples.shape[1]), "means": (n_classes, n_features)}
+        check_shapes(self._asdict(), shapes | {"first_examples": (n_classes,), "scatters": (n_classes,)})
+        if self.first_examples[0] != 0 or (np.diff(self.first_examples, append=len(self.examples)) <= 0).any():
+            raise ValueError("some class has no example")
 
     def squared_distances(self, rows: Array) -> Array:
         """From each row to the nearest example of each class."""

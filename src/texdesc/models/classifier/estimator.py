@@ -16,7 +16,7 @@ from ..._shared.labels import as_labels, sorted_classes
 from ..._shared.types import Array, PathLike
 from ..._shared.validation import check_flag, check_seed
 from ...descriptors import Descriptor, as_descriptor, storage
-from ...io.archives import under_prefix, with_prefix, write_archive
+from ...io.archives import check_shapes, optional, under_prefix, with_prefix, write_archive
 from ...io.batches import Batch, map_images
 from ...io.depth import CommonDepth
 from ...io.picture import Picture
@@ -41,6 +41,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     augment : bool, optional
         Also learn from noisy, blurred and turned copies. Without them, fitting is over ten times as fast, and only
         images like the training ones are recognised.
+    channel : int, optional
+        The one channel to read of each file, from 0. By default, all.
     random_state : int, optional
         The seed of the copies and of the folds.
     progress : bool, optional
@@ -78,12 +80,14 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         descriptor: Any = None,
         *,
         augment: bool = True,
+        channel: int | None = None,
         random_state: int = 0,
         progress: bool = False,
         workers: int | None = None,
     ) -> None:
         self.descriptor = descriptor
         self.augment = augment
+        self.channel = channel
         self.random_state = random_state
         self.progress = progress
         self.workers = workers
@@ -105,7 +109,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             The region of each that counts.
         """
         members = as_descriptor(self.DEFAULT if self.descriptor is None else self.descriptor).members
-        seed, items = check_seed(self.random_state), list(Batch(X, masks))
+        seed, items = check_seed(self.random_state), list(Batch(X, masks, channel=self.channel))
         labels = as_labels(y, "labels", len(items))
         groups = None if groups is None else as_labels(groups, "groups", len(items))
         _check_classes(labels)
@@ -203,7 +207,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         check_is_fitted(self)
         nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
         with threads.limit(self.workers), serial_blas():
-            outcome = map_images(self._describer.read, Batch(images, masks), self._judge, progress=self.progress)
+            outcome = map_images(
+                self._describer.read, Batch(images, masks, channel=self.channel), self._judge, progress=self.progress
+            )
         return outcome.deliver(read(Verdicts(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
 
     def _judge(self, samples: list[Picture]) -> list[Verdicts]:
@@ -223,6 +229,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         arrays = {
             "classes": as_labels(self.classes_.tolist(), "classes_"),
             "augment": bool(self.augment),
+            "channel": self.channel,
             "random_state": self.random_state,
             "has_channels": self._describer.has_channels,
             "uses_color": self.uses_color_,
@@ -239,12 +246,21 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _from_arrays(cls, stored: Mapping[str, Array], functions: Sequence[Callable[..., Any]] = ()) -> Self:
         members = storage.members_from_arrays(stored, functions)
         model = cls(members, augment=bool(stored["augment"]), random_state=int(stored["random_state"]))
+        model.channel = optional(stored, "channel")
         model._describer = Describer(members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored))
         model._scaling = Scaling(**under_prefix("scaling", stored))
         kept = ("main", "grey") if under_prefix("grey", stored) else ("main",)
         model._panels = {key: Panel.from_arrays(under_prefix(key, stored)) for key in kept}
         model.classes_, model.uses_color_ = stored["classes"], bool(stored["uses_color"])
         model.cv_accuracy_, model._mistakes = float(stored["cv_accuracy"]), stored["mistakes"]
+        lengths, n_classes = model._scaling.lengths, len(model.classes_)
+        check_shapes(stored, {"scaling.centre": (lengths.sum(),), "scaling.gains": (lengths.sum(),)})
+        check_shapes(stored, {"scaling.lengths": (len(members),), "classes": (n_classes,), "mistakes": (None, 3)})
+        has_lengths = all(
+            each.n_features == n for each, n in zip(members, lengths, strict=True) if each.has_fixed_length
+        )
+        if not has_lengths or not np.isin(model._mistakes[:, :2], range(n_classes)).all():
+            raise ValueError("its parts do not fit each other")
         for panel in model._panels.values():
             panel.check(len(model._scaling.gains), len(model.classes_))
         return model

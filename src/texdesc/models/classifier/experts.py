@@ -170,11 +170,19 @@ class Panel(NamedTuple):
     def check(self, n_features: int, n_classes: int) -> None:
         """Raise an error unless the parts of a loaded panel fit each other."""
         row = np.zeros((1, len(self.experts[0].discriminant.axes)), np.float32)
+        for expert in self.experts:
+            expert.discriminant.check(row.size, n_classes)
+        if self.router is not None:
+            self.router.check(row.size, len(self.owners))
         answers = [self.weights(row), *(each for expert in self.experts for each in expert.judge(row))]
-        has_classes = all(
-            len(expert.discriminant.first_examples) == len(expert.thresholds) == n_classes for expert in self.experts
-        )
-        if row.size > n_features or not has_classes or not all(np.isfinite(each).all() for each in answers):
+        has_classes = all(expert.thresholds.shape == (n_classes,) for expert in self.experts)
+        lacks_router = self.router is None and len(self.experts) > 1
+        if (
+            row.size > n_features
+            or lacks_router
+            or not has_classes
+            or not all(np.isfinite(each).all() for each in answers)
+        ):
             raise ValueError("its parts do not fit each other")
 
     def to_arrays(self) -> dict[str, Any]:
@@ -193,5 +201,5 @@ class Panel(NamedTuple):
             own = under_prefix(f"expert{i}", arrays)
             sharpness, thresholds = float(own.pop("sharpness")), own.pop("thresholds")
             experts.append(Expert(Discriminant(**own), sharpness, thresholds))
-        router = Discriminant(**under_prefix("router", arrays)) if len(experts) > 1 else None
+        router = Discriminant(**under_prefix("router", arrays)) if "router.axes" in arrays else None
         return cls(experts, router, arrays["owners"])

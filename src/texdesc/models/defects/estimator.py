@@ -14,10 +14,11 @@ from ..._engine.pixels import digest_of
 from ..._shared.errors import MissingPartError
 from ..._shared.estimators import ImageEstimator, also_named
 from ..._shared.types import Array, PathLike
-from ...io.archives import under_prefix, with_prefix, write_archive
+from ...io.archives import optional, under_prefix, with_prefix, write_archive
 from ...io.batches import Batch, Item, map_images, read_item
 from ...io.depth import CommonDepth
 from ...io.picture import Picture
+from ...io.sources import in_channel
 from ..cells import to_pixels
 from ..samples import as_sample, cropped
 from ..thresholds import conformal_quantile
@@ -43,6 +44,8 @@ class DefectDetector(ImageEstimator):
 
     Parameters
     ----------
+    channel : int, optional
+        The one channel to read of each file, from 0. By default, all.
     progress : bool, optional
         Show a progress bar on stderr.
     workers : int, optional
@@ -66,7 +69,8 @@ class DefectDetector(ImageEstimator):
     #: It goes up whenever a release changes the features.
     revision = 1
 
-    def __init__(self, *, progress: bool = False, workers: int | None = None) -> None:
+    def __init__(self, *, channel: int | None = None, progress: bool = False, workers: int | None = None) -> None:
+        self.channel = channel
         self.progress = progress
         self.workers = workers
 
@@ -76,7 +80,7 @@ class DefectDetector(ImageEstimator):
 
         The threshold aims at 5% false alarms or fewer. With few images it must be cautious, so give ten or more.
         """
-        if not (items := list(Batch(X, masks))):
+        if not (items := list(Batch(X, masks, channel=self.channel))):
             raise ValueError("good_images is empty, so there is nothing to learn from.")
         with threads.limit(self.workers), serial_blas():
             outcome = map_images(_survey, items, progress=self.progress)
@@ -129,7 +133,7 @@ class DefectDetector(ImageEstimator):
         """Give a float32 score for each pixel of one image, or 0 outside `mask`. The greatest is the image's."""
         self._check_fitted()
         with threads.limit(self.workers), serial_blas():
-            picture = read_item((0, image, mask))
+            picture = read_item((0, in_channel(image, self.channel), mask))
             scores = self._score_pixels(self._read((0, picture, None)))
         if picture.mask is None:
             return scores
@@ -150,7 +154,7 @@ class DefectDetector(ImageEstimator):
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Array], Array]) -> Array:
         self._check_fitted()
         with threads.limit(self.workers), serial_blas():
-            batch = Batch(images, masks)
+            batch = Batch(images, masks, channel=self.channel)
             outcome = map_images(lambda item: self._score_pixels(self._read(item)).max(), batch, progress=self.progress)
         return outcome.deliver(read(np.array(outcome.results, np.float32)))
 
@@ -177,14 +181,16 @@ class DefectDetector(ImageEstimator):
         write_archive(
             path,
             "detector",
-            arrays | self._depth.to_arrays() | {"threshold": self.threshold_, "revision": self.revision},
+            arrays
+            | self._depth.to_arrays()
+            | {"channel": self.channel, "threshold": self.threshold_, "revision": self.revision},
         )
 
     @classmethod
     def _from_arrays(cls, stored: Mapping[str, Array]) -> Self:
         if (revision := int(stored["revision"])) != cls.revision:
             raise MissingPartError(f"it is of revision {revision}, and this texdesc has {cls.revision}. Fit it again.")
-        detector = cls()
+        detector = cls(channel=optional(stored, "channel"))
         detector._depth = CommonDepth.from_arrays(stored)
         detector._ruler = Ruler(**{key: value.item() for key, value in under_prefix("ruler", stored).items()})
         detector._surface, detector.threshold_ = Surface(**under_prefix("surface", stored)), float(stored["threshold"])

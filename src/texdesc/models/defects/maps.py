@@ -28,5 +28,5 @@ def write_heat_maps(
         return float(heat.max())
 
     with threads.limit(detector.workers):
-        outcome = map_images(inspect, Batch(paths, masks), progress=detector.progress)
+        outcome = map_images(inspect, Batch(paths, masks, channel=detector.channel), progress=detector.progress)
     return outcome.deliver(np.array(outcome.results, np.float32))
