@@ -327,10 +327,6 @@ def memory():
             f"{footprint.track_retrieve_megabytes():.0f} MB",
         ],
         [
-            "`texdesc.dask.describe` with the default on a 30,000² TIFF file, the whole process",
-            f"{footprint.track_dask_megabytes():.0f} MB",
-        ],
-        [
             "`rambp` and `histogram` on 46,592², past 2³¹ pixels, all cores",
             f"{footprint.track_seconds_for_more_than_2_to_the_31_pixels():.0f} s",
         ],

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import texdesc
 from texdesc import DefectDetector, noise, segment
-from texdesc.io import find_images, read_mask
+from texdesc.io import find_images
+from texdesc.io.sources import read_picture
 
 from . import mosaics
 from .damage import as_8bit
@@ -39,30 +40,75 @@ def segmentation():
     yield "segmentation", table(["", "given their number", "from markers", "given neither"], rows)
 
 
-def score_surface(folder):
-    detector = DefectDetector(workers=1).fit(good := find_images(folder / "train"))
-    paths = find_images(folder / "test")
-    is_bad, maps = np.array([path.parent.name != "good" for path in paths]), list(map(detector.score_map, paths))
-    truths = [
-        read_mask(folder / "ground_truth" / path.parent.name / f"{path.stem}_mask.png")
-        if bad
-        else np.zeros(own.shape, bool)
-        for path, bad, own in zip(paths, is_bad, maps, strict=True)
-    ]
-    scores = np.array([own.max() for own in maps])
-    at_pixels = (np.concatenate([each[::2, ::2].ravel() for each in both]) for both in (truths, maps))
-    return [
-        len(good),
-        f"{100 * roc_auc_score(is_bad, scores):.1f}",
-        f"{100 * roc_auc_score(*at_pixels):.1f}",
-        *(f"{np.sum(scores[which] > 1)} of {which.sum()}" for which in (is_bad, ~is_bad)),
-    ]
+def tilted_lamp(image):
+    gains = np.linspace(0.975, 1.025, image.shape[1])
+    return as_8bit(image * (gains[:, None] if image.ndim == 3 else gains))
+
+
+def middle_of(image):
+    y, x = np.ogrid[-1 : 1 : image.shape[0] * 1j, -1 : 1 : image.shape[1] * 1j]
+    return y * y + x * x < 0.8
+
+
+#: Changes that should raise no alarm. Each gives an image, or a pair of an image and its mask.
+SMALL_CHANGES = {
+    "five columns cropped": lambda image: image[:, 5:],
+    "lamp 5% uneven": tilted_lamp,
+    "defocus σ = 0.6": lambda image: noise.gaussian_blur(image, 0.6, channel_axis=-1 if image.ndim == 3 else None),
+    "a mask on the query": lambda image: (image, middle_of(image)),
+}
+
+
+def read_surface(folder):
+    """The training images, and the good and the defective test images."""
+    tests = find_images(folder / "test")
+    sides = (
+        find_images(folder / "train"),
+        *([p for p in tests if (p.parent.name == "good") == is_good] for is_good in (1, 0)),
+    )
+    return [[read_picture(path).pixels for path in paths] for paths in sides]
+
+
+def score_surface(train, good, bad, n_draws=5):
+    """The means over random choices of 20 good images: AUROC, found, false alarms, those under each small change, and
+    found when a tenth of the training images are defective."""
+    rows = []
+    for seed in range(n_draws if len(train) > 20 else 1):
+        rng = np.random.default_rng(seed)
+        chosen = [train[i] for i in rng.permutation(len(train))[:20]]
+        detector = DefectDetector().fit(chosen)
+        of_good, of_bad = detector.score_images(good), detector.score_images(bad)
+        changed = [detector.is_defective(map(change, good)).mean() for change in SMALL_CHANGES.values()]
+        order, n_bad = rng.permutation(len(bad)), len(chosen) // 10
+        misled = DefectDetector().fit(chosen[n_bad:] + [bad[i] for i in order[:n_bad]])
+        auroc = roc_auc_score([0] * len(good) + [1] * len(bad), np.append(of_good, of_bad))
+        rows.append(
+            [
+                auroc,
+                np.mean(of_bad > 1),
+                np.mean(of_good > 1),
+                *changed,
+                misled.is_defective(bad[i] for i in order[n_bad:]).mean(),
+            ]
+        )
+    return 100 * np.mean(rows, axis=0)
 
 
 def defects():
-    folders = sorted((Path(os.environ["TEXDESC_DATA"]) / "defects").iterdir())
-    header = ["", "good images", "image AUROC", "pixel AUROC", "defects found", "false alarms"]
-    yield "defects", table(header, [[folder.name, *score_surface(folder)] for folder in folders])
+    surfaces = {
+        folder.name: read_surface(folder) for folder in sorted((Path(os.environ["TEXDESC_DATA"]) / "defects").iterdir())
+    }
+    scores = {name: score_surface(*surface) for name, surface in surfaces.items()}
+    counts = {name: [len(good), len(bad)] for name, (_, good, bad) in surfaces.items()}
+    rows = [[name, *counts[name], *(f"{each:.0f}" for each in own)] for name, own in scores.items()]
+    n_good, n_bad = np.transpose(list(counts.values()))
+    columns = np.transpose(list(scores.values()))
+    overall = [
+        np.average(column, weights=n_bad if i in (1, len(columns) - 1) else n_good) for i, column in enumerate(columns)
+    ]
+    rows.append(["**all**", n_good.sum(), n_bad.sum(), "", *(f"{each:.1f}" for each in overall[1:])])
+    header = ["", "good", "defective", "AUROC", "found", "false alarms", *SMALL_CHANGES, "found, misled"]
+    yield "defects", table(header, rows)
 
 
 def blob(image, radius, rng):
@@ -91,21 +137,24 @@ FLAWS = {
 }
 
 
-def made_defects():
-    """Each of Outex's 24 surfaces has 20 upright images. Ten train, and ten are tested with and without flaws."""
-    rng = np.random.default_rng(0)
-    folder, scores = Path(os.environ["TEXDESC_DATA"]) / "Outex_TC_00010", []
-    dataset = texdesc.datasets.load_outex(folder, normalize=False)
-    for label in np.unique(dataset.labels):
+def score_painted(dataset, labels):
+    """The scores with axes (none or a flaw, surface, image). Of a surface's 20 upright images, ten train."""
+    rng, scores = np.random.default_rng(0), []
+    for label in labels:
         images = [dataset.images[i] for i in rng.permutation(dataset.train[dataset.labels[dataset.train] == label])]
         detector = DefectDetector(workers=1).fit(images[:10])
         flawed = [[as_8bit(flaw(image.astype(float), rng)) for image in images[10:]] for flaw in FLAWS.values()]
         scores.append([detector.score_images(each) for each in (images[10:], *flawed)])
-    good, *bad = np.swapaxes(scores, 0, 1)
-    rows = [["none", "", f"{100 * np.mean(good > 1):.1f}"]]
-    for name, own in zip(FLAWS, bad, strict=True):
-        rows.append([name, f"{100 * np.mean(own[:, :, None] > good[:, None]):.1f}", f"{100 * np.mean(own > 1):.1f}"])
-    yield "made_defects", table(["flaw", "image AUROC", "called defective"], rows)
+    return np.swapaxes(scores, 0, 1)
+
+
+def made_defects():
+    dataset = texdesc.datasets.load_outex(Path(os.environ["TEXDESC_DATA"]) / "Outex_TC_00010", normalize=False)
+    rows = []
+    for start, name in enumerate(("even classes", "odd classes")):
+        shares = 100 * np.mean(score_painted(dataset, np.unique(dataset.labels)[start::2]) > 1, axis=(1, 2))
+        rows.append([name, *(f"{each:.1f}" for each in (*shares, shares[1:].mean()))])
+    yield "made_defects", table(["", "no flaw", *FLAWS, "mean of the flaws"], rows)
 
 
 SECTIONS = [segmentation, defects, made_defects]

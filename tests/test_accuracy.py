@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from skimage.data import grass, gravel
 
-from benchmarks import classifier, damage
+from benchmarks import classifier, damage, maps
 from texdesc import (
     TextureClassifier,
     chi2_distance,
@@ -144,3 +144,23 @@ def test_the_classifier_on_rotated_outex(tc10):
     test, rng = tc10.test[::19], np.random.default_rng(0)
     for name, degrade in classifier.TAUGHT.items():
         assert model.score([degrade(tc10.images[i], rng) for i in test], tc10.labels[test]) >= 0.985, name
+
+
+@pytest.mark.parametrize(
+    ("surface", "least_auroc", "least_found", "most_false_alarms"),
+    [
+        ("dagm", 99, 97, 5),
+        ("fabric_1", 99, 100, 15),
+        ("fabric_2", 96, 75, 17),
+        ("magnetic_tile", 78, 30, 9),
+        ("wood", 93, 84, 13),
+    ],
+)
+def test_the_detector_on_real_surfaces(data_folder, surface, least_auroc, least_found, most_false_alarms):
+    scores = maps.score_surface(*maps.read_surface(data_folder / "defects" / surface))
+    auroc, found, *false_alarms, found_if_misled = scores
+    assert auroc >= least_auroc
+    assert found >= least_found
+    n_conditions = len(false_alarms) - (surface == "fabric_2")  # docs/defects.md tells why a mask fails there.
+    assert max(false_alarms[:n_conditions]) <= most_false_alarms
+    assert found_if_misled >= 0.9 * found

@@ -1,6 +1,5 @@
 """Memory, start-up, and images of extreme size."""
 
-import itertools
 import os
 import subprocess
 import sys
@@ -9,7 +8,6 @@ import time
 import tracemalloc
 
 import numpy as np
-import tifffile
 
 import texdesc
 
@@ -54,21 +52,6 @@ def track_retrieve_megabytes():
     database, queries = make_histograms(100_000), make_histograms(1000, seed=1)
     texdesc.retrieve(queries, queries[:2], 10)
     return peak_bytes(lambda: texdesc.retrieve(database, queries, 10)) / 1e6
-
-
-def track_dask_megabytes():
-    """The whole process's peak while the default descriptor describes a 30,000² TIFF file."""
-    code = """
-import resource, sys, texdesc
-assert abs(texdesc.dask.describe(texdesc.dask.from_file({path!r})).compute().sum() - 1) < 1e-9
-status = "" if sys.platform == "darwin" else open("/proc/self/status").read()
-# On Linux, getrusage would report the parent's peak too.
-print(int(status.split("VmHWM:")[1].split()[0]) * 1024 if status else resource.getrusage(0).ru_maxrss)
-"""
-    with tempfile.TemporaryDirectory() as folder:
-        tiles = itertools.repeat(make_image(512), 59 * 59)
-        tifffile.imwrite(path := f"{folder}/huge.tif", tiles, shape=(30_000, 30_000), dtype="u1", tile=(512, 512))
-        return int(run_fresh(code.format(path=path))[1]) / 1e6
 
 
 def track_seconds_for_more_than_2_to_the_31_pixels():

@@ -24,7 +24,7 @@ for (name, image), (above, below) in zip(images.items(), axes.T, strict=True):
     scores = detector.score_map(image)
     above.imshow(image, cmap="gray", vmin=0, vmax=255)
     above.set_title(f"{name}: {scores.max():.1f}")
-    heat = below.imshow(scores, cmap="magma", vmin=0.3, vmax=2)
+    heat = below.imshow(scores, cmap="magma", vmin=0, vmax=3)
     if scores.max() > detector.threshold_:
         above.contour(scores, [detector.threshold_], colors="red", linewidths=1.5)
 figure.colorbar(heat, ax=axes[1], label="score")

@@ -8,7 +8,7 @@ import samples
 from numpy.testing import assert_allclose
 from skimage import data
 
-from texdesc import Gallery, load_model
+from texdesc import DefectDetector, Gallery, load_model
 
 STORED = Path(__file__).parents[1] / "data" / "models_v1"
 QUERIES = [data.grass()[300:364, :64], data.brick()[300:364, :64]]
@@ -30,6 +30,8 @@ def fitted_descriptor(name):
 
 MODELS = {name: fitted_descriptor(name) for name, each in samples.DESCRIPTORS.items() if each.learns}
 MODELS["classifier"] = lambda: load_model(STORED / "classifier.npz")
+MODELS["detector 1"] = lambda: load_model(STORED / "detector.npz")
+MODELS["detector"] = lambda: DefectDetector().fit(QUERIES[:1])
 MODELS["gallery"] = lambda: Gallery.build(QUERIES, ["a", "b"], "lbp")
 
 
@@ -40,7 +42,14 @@ def test_a_file_with_nan_or_with_an_array_that_does_not_fit_is_refused(name, tmp
     arrays = {key: values for key, values in stored.items() if values.size > 1 and key != "mistakes"}
     assert arrays
     for key, values in arrays.items():
-        for spoilt in [values[..., :1]] + ([values * np.nan] if values.dtype.kind == "f" else []):
+        for spoilt in [values[..., :1] if values.shape[-1] > 1 else values[:1]] + (
+            [values * np.nan] if values.dtype.kind == "f" else []
+        ):
             np.savez(path, **stored | {key: spoilt})
             with pytest.raises(ValueError, match=r"m\.npz: .*damaged"):
                 load_model(path)
+
+
+def test_a_detector_of_format_1_can_be_saved_again(tmp_path):
+    (detector := load_model(STORED / "detector.npz")).save(tmp_path / "again.npz")
+    assert_allclose(load_model(tmp_path / "again.npz").score_images(QUERIES), detector.score_images(QUERIES))

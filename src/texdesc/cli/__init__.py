@@ -5,9 +5,10 @@ import click
 from .. import __version__
 from .classifying import classify, train
 from .galleries import describe, search
-from .maps import inspect, segment
+from .inspecting import inspect
 from .reporting import Commands
 from .scoring import demo, evaluate
+from .segmenting import segment
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

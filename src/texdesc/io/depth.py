@@ -30,7 +30,7 @@ _SHARE_ON_STEPS = 0.75
 _BITS_OF_EVIDENCE = 12  # A few values may be multiples of a step by chance.
 
 _IMAGE_TAIL = 0.1  # The share of a collection's images, at each end, that do not set its range.
-_PEDESTAL = 16  # Values that span less than white over this lie on a pedestal: they would fit four bits fewer.
+_PEDESTAL = 16  # Values that span less than white over this lie on a pedestal, as do any that would fit a byte.
 _DIMMER, _BRIGHTER = 4, 2  # How far beyond a collection's images another of the same depth may lie.
 
 
@@ -136,8 +136,10 @@ class CommonDepth(NamedTuple):
         _, white = extent([(0, each.white) for each in depths])
         (low, high), value_range = extent([each.bulk for each in depths]), extent([each.value_range for each in depths])
         is_deep = 2 * sum(each.has_8_bits for each in depths) <= len(depths)
-        if is_deep and low > 0 and 0 < _PEDESTAL * (high - low) <= white:
-            margin = (high - low) // 4 if depths[0].step >= 1 else (high - low) / 4  # For the tails.
+        span = high - low
+        is_narrow = _PEDESTAL * span <= white or (depths[0].step == 1 and span <= min(255, low))
+        if is_deep and low > 0 and span > 0 and is_narrow:
+            margin = span // 4 if depths[0].step >= 1 else span / 4  # For the tails.
             value_range = low - margin, min(high + margin, value_range[1])
         return cls(white, dtype, math.inf if is_certain else min(each.bulk[1] for each in depths), value_range)
 

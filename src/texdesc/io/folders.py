@@ -24,6 +24,7 @@ _LISTED_SUFFIXES = SUFFIXES | _FOREIGN_SUFFIXES
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
 _SUFFIX = re.compile(r"(\.ome|\.nii)?\.[^.]*$", re.IGNORECASE)
 _MASK_NAME = re.compile(r"(.+?)[-_. ](cp_masks?|masks?|labels?|seg|segmentation|gt)", re.IGNORECASE)
+_GOOD_FOLDERS = ("good", "ok", "normal", "pass")
 
 #: The folders of a ready-made split, and the side that each is.
 _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -120,6 +121,25 @@ def collect_images(
             label = source.absolute().parent.name if pattern is None else find_in_name(pattern, source.name, "labels")
             entries.append(Entry(source, label, ()))
     return [entry.path for entry in entries], [entry.label for entry in entries]
+
+
+def find_good_images(folder: Path, others: Sequence[Path], not_images: Sequence[Path | None]) -> list[Path]:
+    """The images to learn a surface from. `others` are queries and known bad ones, and `not_images` masks and maps."""
+    excluded = [os.path.realpath(each) for each in not_images if each is not None]
+    found = find_images(folder)
+    if not found:
+        raise ValueError(f"{folder} holds no images.")
+    for names in (("train", "training"), _GOOD_FOLDERS):
+        named = [path for path in found if any(part.lower() in names for part in path.relative_to(folder).parts[:-1])]
+        found = named or found
+    stems = set(map(_stem, (*found, *others)))
+    found = [path for path in found if _stem_of_its_image(path) not in stems]
+    found = [
+        path for path in found if not any(Path(os.path.realpath(path)).is_relative_to(each) for each in excluded)
+    ] or found
+    real_others = set(map(os.path.realpath, others))
+    # If nothing else is left, the user is checking the good images themselves.
+    return [path for path in found if os.path.realpath(path) not in real_others] or found
 
 
 def _stem(path: Path) -> str:

@@ -23,9 +23,9 @@ PALETTE = np.array(
     np.uint8,
 )
 _TINT = 0.35
-_RED, _YELLOW, _WHITE = (255, 0, 0), (255, 255, 0), (255, 255, 255)
-_WARM, _HOT = 0.85, 1.5  # The scores, in thresholds, at which the red begins and is full.
-_DEEPEST_RED = 0.55
+_RED, _BLUE, _YELLOW, _WHITE = (255, 0, 0), (0, 110, 255), (255, 255, 0), (255, 255, 255)
+_NEAR_MISS, _HOT = 0.3, 3  # The scores, in thresholds, at which the blue begins and the red is full.
+_FAINTEST_RED, _DEEPEST_TINT = 0.3, 0.55
 
 
 def write_labels(path: Path, labels: Array) -> None:
@@ -49,9 +49,11 @@ def write_label_overlay(path: Path, picture: Picture, labels: Array) -> None:
 
 
 def write_score_overlay(path: Path, picture: Picture, scores: Array) -> None:
-    """The image, red where the score nears or exceeds 1, with a yellow line around what exceeds it."""
-    heat = ((scores - _WARM) / (_HOT - _WARM)).clip(0, 1) * _DEEPEST_RED
-    rgb = _tinted(_displayed(picture), np.array(_RED), heat)
+    """The image, blue where the score nears 1, and red with a yellow line around it where it exceeds that."""
+    strengths = np.interp(
+        scores, (_NEAR_MISS, 1, np.nextafter(1, 2), _HOT), (0, _DEEPEST_TINT, _FAINTEST_RED, _DEEPEST_TINT)
+    )
+    rgb = _tinted(_displayed(picture), np.where(scores[..., None] > 1, _RED, _BLUE), strengths)
     rgb[_borders(ndimage.maximum_filter(scores > 1, 9))] = _YELLOW  # At a distance, so that it hides nothing.
     _write(path, Image.fromarray(rgb))
 

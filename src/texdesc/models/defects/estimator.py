@@ -1,49 +1,65 @@
 """The defect detector as users call it."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
+from sklearn.exceptions import NotFittedError
 
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
 from ..._engine.masks import bounding_box
 from ..._engine.pixels import digest_of
-from ..._shared.errors import MissingPartError
+from ..._shared.errors import MissingPartError, blaming
 from ..._shared.estimators import ImageEstimator, also_named
-from ..._shared.types import Array, PathLike
-from ...io.archives import optional, under_prefix, with_prefix, write_archive
+from ..._shared.labels import as_labels
+from ..._shared.types import Array, ImageLike, PathLike
+from ..._shared.validation import check_mask, check_number, check_numbers
+from ...io.archives import optional, write_archive
 from ...io.batches import Batch, Item, map_images, read_item
-from ...io.depth import CommonDepth
+from ...io.depth import CommonDepth, Depth
 from ...io.picture import Picture
-from ...io.sources import in_channel
+from ...io.sources import in_channel, read_if_mask_file, read_picture, source_name
 from ..cells import to_pixels
 from ..samples import as_sample, cropped
-from ..thresholds import conformal_quantile
-from .features import SQUARE, Measured, Ruler, Squares
-from .surface import Surface
+from .calibration import Calibration
+from .features import SQUARE
+from .gaussians import Gaussians
+from .signs import Signs
+from .tolerances import Summary, Surface
+from .zones import count_bands
 
-_FALSE_ALARMS = 0.05
-_CAUTION = 5  # A Gaussian is held to a share this much smaller, since maxima have a longer tail.
-_N_FOLDS = 5
-_MOST_SQUARES = 200_000  # That the surface is learnt from.
-_LEAST_SCATTER = 0.05  # Of the logarithms of good images' scores.
-_LEAST_THRESHOLD = 1.0  # Which the training squares themselves reach.
-_SCORE_SIGMA = 0.5  # In squares.
 _LEAST_SIDE = 32
+_LEAST_FALSE_ALARMS = 1e-9
+_TOUCHING = np.ones((3, 3), bool)
+
+
+class _Survey(NamedTuple):
+    """What is known of a training image before it is measured."""
+
+    item: Item
+    digest: str
+    shape: tuple[int, ...]
+    is_color: bool
+    depth: tuple[np.dtype, Depth]
 
 
 class DefectDetector(ImageEstimator):
     """Learn a surface from good images, and find what departs from it in others. See :doc:`/defects`.
 
-    Images are arrays, grey or with the channels last, or paths, of at least 32×32 pixels. They may differ in size and
-    exposure, but not in magnification or orientation. If some are bad, a call finishes the others and raises
-    `BadImagesError`.
+    Images are arrays, paths or Pillow images, grey or colour, of at least 32×32 pixels. They may differ in size and
+    somewhat in exposure, but not in magnification or orientation. If some cannot be read, a call finishes the others
+    and raises `BadImagesError`.
 
     Parameters
     ----------
+    false_alarms : float, optional
+        The share of good images that it may call defective.
+    min_area : int, optional
+        The least `area` of a defect, in pixels. Smaller ones score no more than `threshold_`.
+    region : (M, N) array_like or path, optional
+        One mask for all images. It is saved with the detector.
     channel : int, optional
         The one channel to read of each file, from 0. By default, all.
     progress : bool, optional
@@ -55,6 +71,11 @@ class DefectDetector(ImageEstimator):
     ----------
     threshold_ : float
         An image with a greater score is defective. `fit` scales the scores to make this 1, and you may change it.
+    set_aside_ : ndarray of int
+        The positions of the "good" training images that it did not believe, and so did not learn from.
+    recall_ : float
+        The share of the known defective images that it finds, or NaN if it was given none. They also set the threshold,
+        so expect somewhat less of new ones.
 
     Examples
     --------
@@ -69,171 +90,243 @@ class DefectDetector(ImageEstimator):
     #: It goes up whenever a release changes the features.
     revision = 1
 
-    def __init__(self, *, channel: int | None = None, progress: bool = False, workers: int | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        false_alarms: float = 0.05,
+        min_area: int = 0,
+        region: ImageLike | None = None,
+        channel: int | None = None,
+        progress: bool = False,
+        workers: int | None = None,
+    ) -> None:
+        self.false_alarms = false_alarms
+        self.min_area = min_area
+        self.region = region
         self.channel = channel
         self.progress = progress
         self.workers = workers
 
-    @also_named(images="X", good_images="X")
-    def fit(self, X: Iterable[Any], y: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
-        """Learn from images without defects, and set the threshold by those that it holds out in turn.
+    # Fitting
 
-        The threshold aims at 5% false alarms or fewer. With few images it must be cautious, so give ten or more.
+    @also_named(images="X", good_images="X", defective="y")
+    def fit(self, X: Iterable[Any], y: Any = None, *, masks: Iterable[Any] | None = None) -> Self:
+        """Learn from the good images, and set the threshold by holding each out in turn. Give ten or more.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images. It may be passed as `images`.
+        y : sequence of bool, optional
+            True for each image that is known to be defective. It may be passed as `defective`.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        self : DefectDetector
         """
-        if not (items := list(Batch(X, masks, channel=self.channel))):
-            raise ValueError("good_images is empty, so there is nothing to learn from.")
+        false_alarms = check_number(self.false_alarms, "false_alarms", _LEAST_FALSE_ALARMS, 0.5)
+        check_number(self.min_area, "min_area", 0)
+        items = list(Batch(X, masks, channel=self.channel))
+        is_defective = _check_marks(y, len(items))
+        if is_defective.all():
+            raise ValueError("images is empty, or all of them are defective, so there is nothing to learn from.")
+        self._region = None if self.region is None else _check_region(self.region)
+
         with threads.limit(self.workers), serial_blas():
-            outcome = map_images(_survey, items, progress=self.progress)
-            if not outcome.runs:
+            outcome = map_images(self._survey, items)
+            good = [each for each in outcome.results if not is_defective[each.item[0]]]
+            if not good:
                 outcome.deliver(None)
-            good, digests, depths, colours = zip(*outcome.results, strict=True)
-            self._depth, self._is_color = CommonDepth.of(depths), 2 * sum(colours) > len(colours)
-            low, high = self._depth.value_range
-            # A twin of a held-out image would make it look too familiar.
-            distinct = list(dict(zip(digests, good, strict=True)).values())
-            self._fit(distinct, Ruler(low if low >= 0 else 2 * low - high, self._is_color, fades_margins=True))
+            self._fit(good, [each for each in outcome.results if is_defective[each.item[0]]], false_alarms)
         return outcome.deliver(self)
 
-    def _read(self, item: Item) -> Picture:
-        picture = cropped(read_item(item))
-        if self._is_color and picture.pixels.ndim == 2:
-            raise ValueError("it is grey, but the detector learnt from colour images.")
-        _check_size(picture)
-        return as_sample(picture).with_depth(self._depth).in_units(self._depth)
+    def _survey(self, item: Item) -> _Survey:
+        pixels, mask, *_ = sample = as_sample(self._in_region(read_item(item)))
+        return _Survey(item, digest_of(pixels, mask), pixels.shape[:2], pixels.ndim == 3, (pixels.dtype, sample.depth))
 
-    def _fit(self, items: list[Item], ruler: Ruler) -> None:
-        # One or two images give too few scores, so each quarter gives one. A lone image's are also held out apart.
-        n_parts = 1 if len(items) > 2 else 4
-        most_squares = _MOST_SQUARES // len(items) // n_parts + 1
+    def _fit(self, good: list[_Survey], defective: list[_Survey], false_alarms: float) -> None:
+        is_color = 2 * sum(each.is_color for each in good) > len(good)
+        # A twin of a held-out image would make it look too familiar.
+        distinct = list({each.digest: each for each in good if each.is_color or not is_color}.values())
+        depth = CommonDepth.of([each.depth for each in distinct])
+        low, high = depth.value_range
+        black = low if low >= 0 else 2 * low - high  # Signed values are taken to begin one range above black.
+        height, width = np.ceil(np.median([each.shape for each in distinct], axis=0) / SQUARE).astype(int).tolist()
 
-        def take_sample(sample: Picture) -> tuple[list[Squares], bool]:
-            measured = ruler.measure(sample)
-            rng, parts = np.random.default_rng(0), _divide(measured.weights > 0, n_parts)
-            chosen = (np.sort(rng.permutation(part)[:most_squares]) for part in parts)
-            return [_select(measured.squares, each) for each in chosen], measured.has_margin
+        def summarise(item: Item) -> Summary:
+            signs = Signs.of(_as_learnt(self._in_region(read_item(item)), depth, is_color), black)
+            return Summary.of(signs, (count_bands(height), count_bands(width)))
 
-        parts, margins = zip(*map_images(lambda item: take_sample(self._read(item)), items).all_results(), strict=True)
-        units = [part for own in parts for part in own]
-        self._ruler = ruler._replace(fades_margins=any(margins))
-        folds = np.arange(len(units)) // (n_parts if len(items) > 1 else 1) % _N_FOLDS
-        lessons = [[units[i] for i in np.flatnonzero(folds != fold)] for fold in range(folds.max() + 2)]
-        *others, surface = threads.run_all(lambda lesson: Surface.fit(lesson, ruler.n_tones), lessons)
+        summaries = map_images(
+            summarise, [each.item for each in distinct + defective], progress=self.progress
+        ).all_results()
+        calibration = Calibration.of(summaries[: len(distinct)])
+        excesses, drifts = np.reshape(
+            [calibration.tolerances.judge(each) for each in summaries[len(distinct) :]], (-1, 2)
+        ).T
+        threshold = calibration.threshold(false_alarms, excesses[drifts <= 1])
 
-        def score_held_out(number: int) -> list[float]:
-            measured = self._ruler.measure(self._read(items[number]))
-            parts = enumerate(_divide(measured.weights > 0, n_parts), number * n_parts)
-            maps = ((self._score_squares(measured, others[folds[i]]), part) for i, part in parts)
-            return [float((scores if n_parts == 1 else scores.take(part)).max()) for scores, part in maps]
+        believed = {
+            each.digest for each, is_believed in zip(distinct, calibration.is_believed, strict=True) if is_believed
+        }
+        self.set_aside_ = np.array([each.item[0] for each in good if each.digest not in believed], np.intp)
+        self._surface: Surface | Gaussians = Surface(calibration.tolerances, threshold, black, is_color)
+        self._depth, self.threshold_, self.recall_ = depth, 1.0, np.nan
+        if defective:
+            verdicts = map_images(
+                lambda item: self._score(read_item(item)).max() > 1, [each.item for each in defective]
+            )
+            self.recall_ = float(np.mean(verdicts.all_results()))
 
-        scores = np.concatenate(threads.run_all(score_held_out, range(len(items))))
-        limit = _upper_limit(scores, _FALSE_ALARMS / n_parts, max(len(items), n_parts))
-        self._surface, self.threshold_ = surface._replace(limits=surface.limits * np.float32(limit)), 1.0
+    # Inspecting
 
-    def score_map(self, image: Any, *, mask: Any = None) -> Array:
-        """Give a float32 score for each pixel of one image, or 0 outside `mask`. The greatest is the image's."""
+    def score_map(self, image: ImageLike, *, mask: ImageLike | None = None) -> Array:
+        """Score each pixel of one image.
+
+        Returns
+        -------
+        scores : (M, N) ndarray of float32
+            They exceed `threshold_` in a defect, and are 0 outside `mask` and `region`.
+        """
         self._check_fitted()
-        with threads.limit(self.workers), serial_blas():
-            picture = read_item((0, in_channel(image, self.channel), mask))
-            scores = self._score_pixels(self._read((0, picture, None)))
-        if picture.mask is None:
-            return scores
-        whole = np.zeros(picture.mask.shape, np.float32)
-        whole[bounding_box(picture.mask).slices] = scores
-        return whole
+        with threads.limit(self.workers), serial_blas(), blaming(source_name(image, 0).replace("images[0]", "image")):
+            return self._score(read_picture(in_channel(image, self.channel), mask))
+
+    def find_defects(self, image: ImageLike, *, mask: ImageLike | None = None) -> dict[str, Array]:
+        """List the defects of one image, which are the connected areas that score above `threshold_`.
+
+        Returns
+        -------
+        table : dict of ndarray
+            A row for each defect, the worst first. The columns are ``area``, ``centroid-0``, ``centroid-1`` and
+            ``bbox-0`` to ``bbox-3``, as in `skimage.measure.regionprops_table`, and the greatest ``score``.
+        """
+        return list_defects(self.score_map(image, mask=mask), self.threshold_)
 
     @also_named(images="X")
     def score_images(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image its score, which is the greatest in its `score_map`."""
+        """Give each image its score.
+
+        Returns
+        -------
+        scores : (n_images,) ndarray of float32
+            The greatest in each `score_map`.
+        """
         return self._answer(X, masks, lambda scores: scores)
 
     @also_named(images="X")
     def is_defective(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Tell whether each image's score exceeds `threshold_`."""
+        """Tell whether each image has a defect.
+
+        Returns
+        -------
+        verdicts : (n_images,) ndarray of bool
+        """
         return self._answer(X, masks, lambda scores: scores > self.threshold_)
+
+    def predict(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
+        """Give what `is_defective` gives, under scikit-learn's name."""
+        return self.is_defective(X, masks=masks)
+
+    def score(self, X: Iterable[Any], y: Any = None, *, masks: Iterable[Any] | None = None) -> float:
+        """Give the share of the verdicts that are right. Without `y`, all the images are good."""
+        verdicts = self.is_defective(X, masks=masks)
+        return float(np.mean(verdicts == _check_marks(y, len(verdicts))))
 
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Array], Array]) -> Array:
         self._check_fitted()
         with threads.limit(self.workers), serial_blas():
             batch = Batch(images, masks, channel=self.channel)
-            outcome = map_images(lambda item: self._score_pixels(self._read(item)).max(), batch, progress=self.progress)
+            outcome = map_images(lambda item: self._score(read_item(item)).max(), batch, progress=self.progress)
         return outcome.deliver(read(np.array(outcome.results, np.float32)))
 
-    def _score_squares(self, measured: Measured, surface: Surface) -> Array:
-        counted, scores = np.flatnonzero(measured.weights), np.zeros(measured.weights.shape, np.float32)
-        squares = measured.squares if len(counted) == scores.size else _select(measured.squares, counted)
-        scores.flat[counted] = surface.scores(squares, self._ruler.n_tones)
-        return ndimage.gaussian_filter(scores * measured.weights, _SCORE_SIGMA)
+    def _in_region(self, picture: Picture) -> Picture:
+        if self._region is not None:
+            with blaming("region"):
+                picture = read_picture(picture, self._region)
+        if min(shape := cropped(picture).pixels.shape[:2]) < _LEAST_SIDE:
+            raise ValueError(
+                f"it, or its mask, is {shape[0]}×{shape[1]}, but must be at least {_LEAST_SIDE}×{_LEAST_SIDE}."
+            )
+        return picture
 
-    def _score_pixels(self, sample: Picture) -> Array:
-        height, width = sample.pixels.shape[:2]
-        squares = self._score_squares(self._ruler.measure(sample), self._surface)
-        scores = to_pixels(squares, slice(0, height), width, SQUARE)
-        return scores if sample.mask is None else scores * sample.mask
+    def _score(self, picture: Picture) -> Array:
+        picture, surface = self._in_region(picture), self._surface
+        if surface.is_color and picture.pixels.ndim == 2:
+            raise ValueError("it is grey, but the detector learnt from colour images.")
+        scores, box = np.zeros(picture.pixels.shape[:2], np.float32), np.s_[:, :]
+        if isinstance(surface, Gaussians) and picture.mask is not None:  # They know the edges of a mask's box.
+            box = bounding_box(picture.mask).slices
+        part = picture._replace(pixels=picture.pixels[box], mask=None if picture.mask is None else picture.mask[box])
+        height, width = part.pixels.shape[:2]
+        squares = surface.score_squares(_as_learnt(part, self._depth, surface.is_color))
+        scores[box] = to_pixels(squares, slice(0, height), width, SQUARE)
+        scores = scores if picture.mask is None else scores * picture.mask
+        if self.min_area and scores.max() > self.threshold_:
+            defects = ndimage.label(scores > self.threshold_, _TOUCHING)[0]
+            is_small = np.bincount(defects.ravel()) < self.min_area
+            np.minimum(scores, np.float32(self.threshold_), out=scores, where=is_small[defects])
+        return scores
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "threshold_"):
-            raise ValueError("This DefectDetector has learnt nothing yet. Call fit with good images first.")
+            raise NotFittedError("This DefectDetector has learnt nothing yet. Call fit with good images first.")
+
+    # Saving
 
     def save(self, path: PathLike) -> None:
         """Write the detector to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
         self._check_fitted()
-        arrays = with_prefix("ruler", self._ruler._asdict()) | with_prefix("surface", self._surface._asdict())
-        write_archive(
-            path,
-            "detector",
-            arrays
-            | self._depth.to_arrays()
-            | {"channel": self.channel, "threshold": self.threshold_, "revision": self.revision},
-        )
+        arrays = {key: getattr(self, key) for key in ("false_alarms", "min_area", "channel", "revision")}
+        arrays |= {"threshold": self.threshold_, "set_aside": self.set_aside_, "region": self._region}
+        arrays["recall"] = None if np.isnan(self.recall_) else self.recall_
+        write_archive(path, "detector", arrays | self._surface.to_arrays() | self._depth.to_arrays())
 
     @classmethod
     def _from_arrays(cls, stored: Mapping[str, Array]) -> Self:
         if (revision := int(stored["revision"])) != cls.revision:
             raise MissingPartError(f"it is of revision {revision}, and this texdesc has {cls.revision}. Fit it again.")
-        detector = cls(channel=optional(stored, "channel"))
-        detector._depth = CommonDepth.from_arrays(stored)
-        detector._ruler = Ruler(**{key: value.item() for key, value in under_prefix("ruler", stored).items()})
-        detector._surface, detector.threshold_ = Surface(**under_prefix("surface", stored)), float(stored["threshold"])
-        detector._is_color = detector._ruler.has_colour
-        shape = (_LEAST_SIDE, _LEAST_SIDE, 3)
-        if not all(np.isfinite(each).all() for each in (*detector._surface, detector.threshold_)):
-            raise ValueError("it holds NaN or infinity")
-        detector._score_pixels(
-            Picture(np.zeros(shape, np.uint8), is_rgb=True)
-        )  # This fails unless its parts fit each other.
+        params = {key: optional(stored, key) for key in ("false_alarms", "min_area", "channel") if key in stored}
+        detector = cls(**params, region=stored.get("region"))
+        detector._surface = surface = (Gaussians if "surface.means" in stored else Surface).from_arrays(stored)
+        detector._depth, detector.threshold_ = CommonDepth.from_arrays(stored), float(stored["threshold"])
+        detector._region = None if detector.region is None else _check_region(detector.region)
+        detector.set_aside_, detector.recall_ = (
+            stored.get("set_aside", np.empty(0, np.intp)),
+            float(stored.get("recall", np.nan)),
+        )
+        blank = Picture(np.zeros((_LEAST_SIDE, _LEAST_SIDE), np.uint8))
+        surface.score_squares(blank.with_channels() if surface.is_color else blank)  # This fails unless its parts fit.
         return detector
 
 
-def _check_size(sample: Picture) -> None:
-    if min(shape := sample.pixels.shape[:2]) < _LEAST_SIDE:
-        raise ValueError(
-            f"image, or its mask, is {shape[0]}×{shape[1]}, but must be at least {_LEAST_SIDE}×{_LEAST_SIDE}."
-        )
+def _as_learnt(picture: Picture, depth: CommonDepth, is_color: bool) -> Picture:
+    """In the units of the training images, and in colour only if they were."""
+    sample = as_sample(picture).with_depth(depth).in_units(depth)
+    return sample.with_channels() if is_color else sample.as_rgb().in_grey()
 
 
-def _survey(item: Item) -> tuple[Item, str, Any, bool]:
-    _check_size(sample := as_sample(cropped(read_item(item))))
-    return item, digest_of(sample.pixels, sample.mask), (sample.pixels.dtype, sample.depth), sample.pixels.ndim == 3
+def _check_region(region: Any) -> Array:
+    given = check_numbers(read_if_mask_file(region), "region")
+    if given.ndim != 2:
+        raise ValueError(f"region must be one 2-D mask, but has shape {given.shape}.")
+    return check_mask(given, given.shape, "region")
 
 
-def _select(squares: Squares, indices: Array) -> Squares:
-    return Squares(*(each[indices] for each in squares))
+def _check_marks(marks: Sequence[Any] | None, n_images: int) -> Array:
+    if marks is None:
+        return np.zeros(n_images, bool)
+    if not set((given := as_labels(marks, "defective", n_images)).tolist()) <= {0, 1}:
+        raise ValueError("defective must hold True or False for each image.")
+    return given.astype(bool)
 
 
-def _divide(is_counted: Array, n_parts: int) -> list[Array]:
-    """The flat indices of the squares that count, in equal bands across the longer side."""
-    indices = np.arange(is_counted.size).reshape(is_counted.shape)
-    is_wide = is_counted.shape[1] > is_counted.shape[0]
-    in_order = indices.T[is_counted.T] if is_wide else indices[is_counted]
-    return np.array_split(np.resize(in_order, max(len(in_order), n_parts)), n_parts)
+def list_defects(scores: Array, threshold: float) -> dict[str, Array]:
+    from skimage.measure import regionprops_table
 
-
-def _upper_limit(scores: Array, share: float, n_independent: int) -> float:
-    """A score that a further good image exceeds with at most this probability.
-
-    It is the greater of the scores' own quantile and Student's prediction limit for their logarithms.
-    """
-    count, logarithms = len(scores), np.log(np.maximum(scores, _LEAST_THRESHOLD / 2))
-    scatter = max(logarithms.std(ddof=1), _LEAST_SCATTER) * math.sqrt(1 + 1 / count)
-    predicted = math.exp(logarithms.mean() + special.stdtrit(n_independent - 1, 1 - share / _CAUTION) * scatter)
-    return max(conformal_quantile(scores, 1 - share), predicted, _LEAST_THRESHOLD)
+    defects = ndimage.label(scores > threshold, _TOUCHING)[0]
+    table = regionprops_table(defects, scores, properties=("area", "centroid", "bbox", "intensity_max"))
+    table["area"], table["score"] = table["area"].astype(np.intp), table.pop("intensity_max")
+    return {key: column[np.argsort(-table["score"], kind="stable")] for key, column in table.items()}

@@ -1,32 +1,32 @@
-"""Heat maps of image files."""
+"""Inspecting image files: their scores, their defects and their heat maps, from one pass."""
 
 import copy
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from ..._engine import threads
 from ..._shared.types import Array
 from ...io.batches import Batch, Item, map_images, read_item
 from ...io.overlays import write_score_overlay
 from ...io.writing import distinct_names
-from .estimator import DefectDetector
+from .estimator import DefectDetector, list_defects
 
 
-def write_heat_maps(
-    detector: DefectDetector, paths: Sequence[Path], folder: Path, masks: Sequence[Path | None] | None
-) -> Array:
-    """Write each file's map into the folder, and give the scores as `score_images` does."""
-    destinations = [folder / name for name in distinct_names(paths, "_map.png")]
+def inspect_files(
+    detector: DefectDetector, paths: Sequence[Path], masks: Sequence[Path | None] | None, folder: Path | None
+) -> list[tuple[float, dict[str, Array] | None]]:
+    """Each file's score, and its table of defects if it has any. With a folder, the heat maps are written there."""
+    names = distinct_names(paths, "_map.png")
     unlimited = copy.copy(detector).set_params(workers=None)  # Each image keeps within its own thread's share.
 
-    def inspect(item: Item) -> float:
+    def inspect(item: Item) -> tuple[float, dict[str, Array] | None]:
         heat = unlimited.score_map(picture := read_item(item))
-        destinations[picture.position].parent.mkdir(parents=True, exist_ok=True)
-        write_score_overlay(destinations[picture.position], picture, heat / detector.threshold_)
-        return float(heat.max())
+        if folder is not None:
+            (destination := folder / names[picture.position]).parent.mkdir(parents=True, exist_ok=True)
+            write_score_overlay(destination, picture, heat / detector.threshold_)
+        score = float(heat.max())
+        return score, list_defects(heat, detector.threshold_) if score > detector.threshold_ else None
 
     with threads.limit(detector.workers):
         outcome = map_images(inspect, Batch(paths, masks, channel=detector.channel), progress=detector.progress)
-    return outcome.deliver(np.array(outcome.results, np.float32))
+    return outcome.deliver(outcome.results)
