@@ -70,9 +70,6 @@ def inspect(
     results, good = salvage(inspect_files, detector, paths, own_masks, maps)
     inspected = paths if isinstance(good, slice) else [paths[i] for i in good]
     findings = [(str(path), score, table) for path, (score, table) in zip(inspected, results, strict=True)]
-    write_lines(
-        sys.stdout, [(name, "defective" if table else "good", f"{score:.3f}") for name, score, table in findings]
-    )
     if maps is not None:
         tell(f"Wrote the heat maps to {maps}.")
     if defects is not None:
@@ -84,6 +81,10 @@ def inspect(
         ]
         write_csv(defects := spare_name(defects) if count_bad_files() else defects, [("path", *_COLUMNS), *rows])
         tell(f"Wrote {len(rows)} {'defect' if len(rows) == 1 else 'defects'} to {defects}.")
+    # Last, so that a closed pipe loses no file.
+    write_lines(
+        sys.stdout, [(name, "defective" if table else "good", f"{score:.3f}") for name, score, table in findings]
+    )
     if check and not count_bad_files() and any(table for _, _, table in findings):
         raise click.exceptions.Exit(_STATUS_FOR_DEFECTS)
 

@@ -15,15 +15,15 @@ from .signs import Kinds, Signs
 
 # These were chosen on the surfaces that docs/defects.md names.
 _USUAL_QUANTILES = (0.5, 0.75, 0.9)  # Of the good images' maxima. The second is usual, and the others give the spread.
-_OFFSET = (
-    0.25  # Of a sign's usual maximum. It is added before the logarithm, so that weak values cannot scatter wildly.
-)
+# This share of a sign's usual maximum is added before the logarithm, so that weak values cannot scatter wildly.
+_OFFSET = 0.25
 # A few images tell little of one sign's variance in one zone. These weigh it, that zone's, and that sign's.
 _VARIANCE_WEIGHTS = (0.1, 0.5, 0.4)
 _LEAST_VARIANCE, _VARIANCE_OF_ONE_IMAGE = 0.018, 0.08
 _EDGE_LEEWAY = 2.5  # Rims vary more than a few images show. The outermost zones get this much more spread.
 _DRIFT_SPREADS = 3
 SPREAD_FOR_MEDIAN_DEVIATION = 1.4826  # Of a Gaussian.
+_GREATEST_DRIFT = 1e6
 _FAINTEST = -30  # In spreads below the threshold.
 
 
@@ -108,7 +108,9 @@ class Surface(NamedTuple):
         usual, spreads = (zones.at_squares(each, signs.maps.shape[1:]) for each in (own.usual, own.spreads))
         beyond = np.maximum(own.excess(signs.maps, usual, spreads) - np.float32(self.threshold), _FAINTEST)
         scores = np.logaddexp(0, beyond + np.float32(math.log(math.e - 1)))
-        return np.asarray(np.maximum(scores, np.float32(min(own.drift(signs.overall), 1e6))))
+        # An image that is wrong as a whole is defective everywhere, and its worst places still stand out.
+        drift = min(own.drift(signs.overall), _GREATEST_DRIFT)
+        return np.asarray(scores + np.float32(drift if drift > 1 else 0))
 
     def to_arrays(self) -> dict[str, Any]:
         settings = {"excess_at_threshold": self.threshold, "black": self.black, "is_color": self.is_color}
