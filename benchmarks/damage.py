@@ -40,6 +40,32 @@ def with_read_noise(image, sigma, rng):
     return image + rng.normal(0, sigma, image.shape)
 
 
+def with_strokes(image, rng, count, width, value):
+    """Straight, smooth-edged strokes between random points."""
+    cover = Image.new("L", (4 * image.shape[1], 4 * image.shape[0]))
+    for ends in rng.integers(0, 4 * min(image.shape), (count, 4)).tolist():
+        ImageDraw.Draw(cover).line(ends, fill=255, width=4 * width)
+    return as_8bit(image + np.array(cover.reduce(4)) / 255 * (value - image.astype(float)))
+
+
+def with_clumps(image, rng, shape, density):
+    """Salt and pepper in blocks of this shape."""
+    draws = rng.random(image.shape).repeat(shape[0], axis=0).repeat(shape[1], axis=1)[: len(image), : image.shape[1]]
+    return with_value(with_value(image, draws < density / 2, 0), draws > 1 - density / 2, 255)
+
+
+def with_uneven_clusters(image, rng):
+    image = image.astype(np.uint16)
+    for _ in range(5):
+        image[square(image, 3, rng)] = rng.integers(8000, 65535)
+    return image
+
+
+def with_dust(image, rng):
+    specks = ndimage.gaussian_filter(with_value(np.zeros(image.shape), rng.random(image.shape) < 0.001, 25), 1.8)
+    return as_8bit(image * (1 - specks.clip(0, 0.9)))
+
+
 def with_caption(image, _rng):
     picture = Image.fromarray(with_value(image, np.s_[-14:], 255))
     ImageDraw.Draw(picture).text((4, len(image) - 13), "15 kV  x500  sample 12", fill=0)
@@ -96,6 +122,36 @@ INEXACT_IMPULSES = {
     "50% s&p, 20% vignetting": lambda x, rng: salt_and_pepper(x, 0.5, rng=rng) * (1 - 0.4 * distance_from(x) ** 2),
     "50% s&p, read noise 1": lambda x, rng: with_read_noise(salt_and_pepper(x, 0.5, rng=rng), 1, rng),
     "30% s&p, read noise 3, clipped": lambda x, rng: as_8bit(with_read_noise(salt_and_pepper(x, 0.3, rng=rng), 3, rng)),
+}
+
+THIN_PARTS = {
+    "hairs": lambda x, rng: with_strokes(x, rng, 5, 1, 0),
+    "2×2 impulses": lambda x, rng: with_clumps(x, rng, (2, 2), 0.05),
+    "uneven hot clusters": with_uneven_clusters,
+    "no data in every 16th row": lambda x, rng: with_value(x.astype(np.int16), np.s_[7::16], -32768),
+    "10 repeated last rows": lambda x, rng: with_value(x, np.s_[-10:], x[-11]),
+}
+
+#: These were tried during the design, and are not mended.
+UNMENDED = {
+    "darkest tenth clipped": lambda x, rng: np.maximum(x, as_8bit(np.quantile(x, 0.1))),
+    "5% s&p, resampled": lambda x, rng: ndimage.shift(
+        salt_and_pepper(x, 0.05, rng=rng), (0.4, 0.3), order=1, mode="mirror"
+    ),
+}
+
+#: These were made up once the design was finished.
+UNSEEN = {
+    "bright scratches": lambda x, rng: with_strokes(x, rng, 8, 1, 255),
+    "2 thick fibres": lambda x, rng: with_strokes(x, rng, 2, 3, 20),
+    "3×3 impulses": lambda x, rng: with_clumps(x, rng, (3, 3), 0.04),
+    "dropouts of 8 pixels": lambda x, rng: with_clumps(x, rng, (1, 8), 0.03),
+    "dust": with_dust,
+    "cosmic rays": lambda x, rng: x + 8.0 * with_strokes(np.zeros_like(x), rng, 3, 1, 255) * rng.random(x.shape),
+    "lattice of dead pixels": lambda x, rng: with_value(x, np.s_[2::6, 2::6], 0),
+    "every 10th column white": lambda x, rng: with_value(x, np.s_[:, 4::10], 255),
+    "every 8th row brighter": lambda x, rng: as_8bit(x + 25.0 * (np.arange(len(x)) % 8 == 0)[:, None]),
+    "lost 8×8 blocks": lambda x, rng: with_clumps(x, rng, (8, 8), 0.04),
 }
 
 

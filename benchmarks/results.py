@@ -16,7 +16,7 @@ from texdesc import noise, plot
 from texdesc.descriptors import Robust
 from texdesc.restoration.repair import Repaired
 
-from . import classifier, damage, maps, papers, volumes
+from . import classifier, damage, light, maps, papers, volumes
 from .markdown import choose, place, table
 from .scoring import by_descriptor, evaluate, headings, held_out, load, save, score_table
 
@@ -35,16 +35,6 @@ TEN_CONDITIONS = {
 }
 
 
-def robust_tables():
-    scores = {}
-    for name in ("TC10", "Brodatz", "USPTex"):
-        scores |= {
-            f"{name}, {key}": values
-            for key, values in by_descriptor(evaluate(load(name), RIVALS, TEN_CONDITIONS, repeats=3)).items()
-        }
-    yield ("robust", score_table(headings(TEN_CONDITIONS), scores, digits=2))
-
-
 def robust_held_out():
     scores = {}
     for name in ("TC10", "Brodatz", "USPTex"):
@@ -53,8 +43,8 @@ def robust_held_out():
     yield ("robust_held_out", score_table(headings(TEN_CONDITIONS), scores))
 
 
-def robust_damage():
-    kinds = {"none": lambda image, _rng: image} | damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES
+def beside_mrelbp(kinds):
+    kinds = {"none": lambda image, _rng: image} | kinds
     conditions = {}
     for kind, apply in kinds.items():
         degrade = functools.partial(lambda image, _level, rng, apply: apply(image, rng), apply=apply)
@@ -65,8 +55,17 @@ def robust_damage():
         rows = evaluate(next(held_out(name)), {"robust": "robust", "MRELBP": "mrelbp"}, conditions)
         columns |= {f"{name}, {key}": values for key, values in by_descriptor(rows).items()}
     scores = dict(zip(kinds, np.transpose(list(columns.values())), strict=True))
-    scores["**mean of the damaged**"] = np.mean(list(scores.values())[1:], axis=0)
-    yield ("robust_damage", score_table(columns, scores))
+    scores["**mean of the changed**"] = np.mean(list(scores.values())[1:], axis=0)
+    return score_table(columns, scores)
+
+
+def robust_damage():
+    yield ("robust_damage", beside_mrelbp(damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES))
+
+
+def robust_light():
+    yield ("robust_light", beside_mrelbp(light.TUNED_ON | damage.THIN_PARTS | damage.UNMENDED))
+    yield ("robust_untuned", beside_mrelbp(light.UNSEEN | damage.UNSEEN))
 
 
 def restore_on_clean_images():
@@ -159,8 +158,15 @@ def robust_curves():
     save("robust_curves", figure)
 
 
-SECTIONS = [*papers.SECTIONS, robust_curves, robust_tables, robust_ablation, robust_unseen, robust_held_out]
-SECTIONS += [robust_damage, restore_on_clean_images, *classifier.SECTIONS, *maps.SECTIONS, *volumes.SECTIONS]
+SECTIONS = [*papers.SECTIONS, robust_curves, robust_ablation, robust_unseen, robust_held_out]
+SECTIONS += [
+    robust_damage,
+    robust_light,
+    restore_on_clean_images,
+    *classifier.SECTIONS,
+    *maps.SECTIONS,
+    *volumes.SECTIONS,
+]
 
 
 def run(section):

@@ -13,7 +13,7 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 # scikit-learn adds these to every estimator.
-_ROUTING = [f"set_{method}_request" for method in ("fit", "predict", "predict_proba", "score")]
+_ROUTING = [f"set_{method}_request" for method in ("fit", "predict", "predict_proba", "score", "transform")]
 autodoc_default_options = {"members": True, "exclude-members": ", ".join(_ROUTING)}
 sphinx_gallery_conf = {
     "examples_dirs": "examples",

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from skimage.data import grass, gravel
 
-from benchmarks import classifier, damage, maps
+from benchmarks import classifier, damage, light, maps
 from texdesc import (
     TextureClassifier,
     chi2_distance,
@@ -120,6 +120,15 @@ def test_robust_on_damaged_outex(tc10, tmp_path):
         features = [describe_many([apply(tc10.images[i], rng)])[0] for i in queries]
         accuracies[name] = 100 * np.mean(knn_classify(known, tc10.labels[:480], features) == tc10.labels[queries])
     assert {name: accuracy for name, accuracy in accuracies.items() if accuracy < 99} == {}
+
+
+def test_robust_under_uneven_light_and_thin_damage(data_folder):
+    least = {"lamp": 85, "shadow": 80, "vignetting": 88, "ramp": 88, "hairs": 83, "2×2 impulses": 85}
+    least |= {"uneven hot clusters": 89, "no data in every 16th row": 89, "10 repeated last rows": 89}
+    changes, usptex = light.TUNED_ON | damage.THIN_PARTS, datasets.load(data_folder / "usptex")
+    conditions = {lambda image, _level, rng, name=name: changes[name](image, rng): 1 for name in least}
+    measured = dict(zip(least, scores(usptex, "robust", conditions), strict=True))
+    assert {name: accuracy for name, accuracy in measured.items() if accuracy < least[name]} == {}
 
 
 @pytest.mark.parametrize("name", ["brodatz", "usptex", "neu"])

@@ -6,11 +6,13 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy import ndimage
 from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
+from benchmarks import damage
 from texdesc import BadImagesError, TextureClassifier, load_model, noise
 from texdesc.cli import main
 from texdesc.descriptors import CLBP
@@ -244,7 +246,8 @@ def test_the_command_trains_and_classifies(class_folder, tmp_path):
     Image.fromarray(QUERIES[5]).save(paths[0])
     Image.fromarray(data.text()).save(paths[1])
     known, unknown = (line.split("\t") for line in run("classify", tmp_path / "m.npz", *paths).stdout.splitlines())
-    assert (known[1], float(known[2]) > 0.8, unknown[1:]) == ("=grass", True, ["unknown", "0.000"])
+    assert (known[1], float(known[2]) > 0.8, known[3], unknown[3]) == ("=grass", True, "known", "unknown")
+    assert 1 / 3 <= float(unknown[2]) <= 1
     assert "takes only --masks" in run("classify", tmp_path / "m.npz", paths[0], "-k", 3).stderr
     assert "but a saved classifier" in run("search", tmp_path / "m.npz", paths[0]).stderr
 
@@ -288,3 +291,37 @@ def test_one_image_does_not_decide_whether_a_model_has_colour():
     for each in marked:
         each[5, 5, 0] ^= 1
     assert_allclose(mostly_colour.novelty(marked), mostly_colour.novelty(QUERIES), rtol=0.01)
+
+
+@pytest.mark.parametrize("descriptor", [None, "lbp+glcm"])
+@pytest.mark.parametrize("flaw", ["pores", "cracks"])
+def test_what_a_class_shows_is_no_damage(flaw, descriptor, tmp_path):
+    rng = np.random.default_rng(0)
+
+    def metal(is_flawed):
+        surface = damage.as_8bit(170 + 20 * ndimage.gaussian_filter(rng.normal(size=(96, 96)), 1))
+        field = ndimage.gaussian_filter(rng.normal(size=surface.shape), 1.5)
+        if flaw == "pores":
+            return damage.with_value(surface, is_flawed & (field > np.quantile(field, 0.98)), 0)
+        return damage.with_strokes(surface, rng, 3 * is_flawed, 1, 40)
+
+    labels, truth = np.arange(16) >= 8, np.arange(40) >= 20
+    TextureClassifier(descriptor, augment=False).fit(map(metal, labels), labels).save(tmp_path / "model.npz")
+    assert load_model(tmp_path / "model.npz").score(list(map(metal, truth)), truth) > 0.95
+
+
+def test_training_reports_recalls_and_mislabelled_images(tmp_path):
+    images = [
+        sheet[y : y + 96, x : x + 96]
+        for sheet in (data.brick(), data.grass())
+        for y in (0, 200, 400)
+        for x in range(0, 400, 100)
+    ]
+    labels = ["brick"] * 12 + ["grass"] * 12
+    labels[3] = "grass"
+    TextureClassifier(augment=False).fit(images, labels).save(tmp_path / "model.npz")
+    model = load_model(tmp_path / "model.npz")
+    assert model.suspects_[0] == 3
+    assert len(model.suspects_) <= 2  # Its neighbour on the sheet may follow it.
+    assert model.cv_recalls_[1] == pytest.approx(12 / 13)
+    assert model.cv_balanced_accuracy_ == pytest.approx(model.cv_recalls_.mean())

@@ -20,7 +20,7 @@ from texdesc.restoration.repair import repair
 IMAGE = samples.GRAVEL[:128, :150]
 FAINT = IMAGE // 3 + 60
 ROWS, COLUMNS = np.indices(IMAGE.shape)
-DAMAGE = damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES
+DAMAGE = damage.FOREIGN_PARTS | damage.THIN_PARTS | damage.INEXACT_IMPULSES
 # How far apart two different textures lie, and two patches of one.
 STRANGER_DISTANCE = chi2_distance(describe(IMAGE), describe(data.grass()[:128, :150]))
 SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:428, 200:350]))
@@ -69,12 +69,10 @@ TEXTURES = {
     "grainy thresholded": grainy(touched(IMAGE > 128)),
     "posterised": IMAGE // 64,
     **{f"{128 / gain} photons": np.random.default_rng(0).poisson(IMAGE / gain) for gain in (16, 64, 128, 1024)},
-    "grid on a texture": np.where((ROWS % 16 == 0) | (COLUMNS % 16 == 0), 0, IMAGE),
-    "bright grid on a faint texture": np.where((ROWS % 40 < 3) | (COLUMNS % 40 < 3), 255, IMAGE // 8),
-    "ruled texture": np.where(ROWS % 6 == 0, 0, IMAGE),
     "line art": line_art(1),
     "bold line art": line_art(4),
     "grainy line art": grainy(line_art(1)),
+    "clipped ink on grainy paper": np.where(line_art(2) < 128, 0, grainy(line_art(2))),
     "blocks": np.kron(IMAGE[:16, :16], np.ones((8, 8), np.uint8)),
     "fluorescent spots": grainy(ndimage.gaussian_filter(2000.0 * (samples.make("noise", IMAGE.shape) == 0), 1.2)),
 }
@@ -100,6 +98,32 @@ def test_a_line_or_a_cluster_is_filled_wherever_it_lies(row, column, value, is_l
     restored = restore(damaged)
     assert np.abs(restored - FAINT / 2)[where].mean() < 1.5 * np.std(FAINT / 2)
     assert_array_equal(restored[damaged == FAINT / 2], damaged[damaged == FAINT / 2])
+
+
+@pytest.mark.parametrize(
+    "is_line", [ROWS % 6 == 0, (ROWS % 16 == 0) | (COLUMNS % 16 == 0), (ROWS % 40 < 3) | (COLUMNS % 40 < 3)]
+)
+@pytest.mark.parametrize("value", [0, 255, -9999])
+def test_whole_lines_of_one_value_are_damage_however_regular(is_line, value):
+    assert distance(np.where(is_line, value, FAINT.astype(np.int16)), FAINT) < SIBLING_DISTANCE
+
+
+@pytest.mark.parametrize("name", ["hairs", "2×2 impulses", "uneven hot clusters"])
+def test_restore_fills_whatever_is_thin_and_stands_far_out(name):
+    damaged = damage.THIN_PARTS[name](FAINT, np.random.default_rng(0))
+    assert np.std(restore(damaged) - FAINT.astype(float)) < np.std(damaged - FAINT.astype(float)) / 3
+
+
+@pytest.mark.parametrize("widths", [((0, 30), (0, 0)), ((0, 0), (12, 0)), ((9, 9), (20, 20))])
+def test_repeated_edges_are_left_out(widths):
+    padded = np.pad(IMAGE, widths, mode="edge")
+    assert distance(padded, IMAGE) < SIBLING_DISTANCE / 10
+    assert_array_equal(restore(padded), padded)
+
+
+def test_far_values_have_a_bounded_influence():
+    spots = ndimage.gaussian_filter(1.0 * (samples.make("noise", IMAGE.shape) == 0), 0.5) > 0.5
+    assert distance(FAINT + 1e3 * spots * IMAGE, FAINT + 1e9 * spots * IMAGE) < SIBLING_DISTANCE / 100
 
 
 def test_a_thick_part_is_left_out_of_the_vector_but_left_in_the_image():

@@ -15,15 +15,24 @@ _DISTINCT = 0.2
 
 
 @brief_kernel
-def trimmed_range(ordered: Array, tail_share: float) -> tuple[float, float]:
-    """The range of the distinct values less a share at each end, or of all if they are at most 4. It packs them."""
+def trimmed_range(ordered: Array, tail_share: float, n_strays: int) -> tuple[float, float]:
+    """The range of the distinct values less a share, and at least so many of all values, at each end.
+
+    Nothing is trimmed from up to 4 distinct values. It packs them in place.
+    """
+    inner_low, inner_high = ordered[n_strays], ordered[len(ordered) - 1 - n_strays]
     count = 1
     for value in ordered:
         if value != ordered[count - 1]:
             ordered[count] = value
             count += 1
-    tail = int(np.ceil(tail_share * count)) if count > 4 else 0
-    return np.float64(ordered[tail]), np.float64(ordered[count - 1 - tail])
+    if count <= 4:
+        return np.float64(ordered[0]), np.float64(ordered[count - 1])
+    tail = int(np.ceil(tail_share * count))
+    low, high = ordered[tail], ordered[count - 1 - tail]
+    if max(low, inner_low) < min(high, inner_high):
+        low, high = max(low, inner_low), min(high, inner_high)
+    return np.float64(low), np.float64(high)
 
 
 @brief_kernel

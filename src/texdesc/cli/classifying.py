@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,14 +69,23 @@ def train(
     tell(f"Learnt {len(model.classes_)} classes from {len(dataset.labels[good])} images, by {mode}. Wrote {output}.")
     if dataset.groups is None:
         tell("If some images are tiles of one photograph, give --groups, or the accuracy will flatter.")
-    _print_validation(model)
+    _print_validation(model, len(set(Counter(dataset.labels[good].tolist()).values())) > 1)
+    for position in model.suspects_:
+        click.echo(f"Looks mislabelled: {printable(str(dataset.images[position]))}")
 
 
-def _print_validation(model: "TextureClassifier") -> None:
+def _print_validation(model: "TextureClassifier", are_classes_unequal: bool) -> None:
     if math.isnan(model.cv_accuracy_):
         click.echo("Cross-validated accuracy: not known, since no class has two different images or groups.")
         return
     click.echo(f"Cross-validated accuracy: {model.cv_accuracy_:.1%}")
+    if are_classes_unequal:
+        click.echo(f"Balanced accuracy: {model.cv_balanced_accuracy_:.1%}")
+    recalls = [
+        [printable(str(name)), "not known" if math.isnan(recall) else f"{recall:.0%}"]
+        for name, recall in zip(model.classes_, model.cv_recalls_, strict=True)
+    ]
+    write_table(sys.stdout, [["class", "recall"], *recalls], n_text_columns=1)
     if not model.confusions_:
         click.echo("No classes were confused.")
         return
@@ -92,7 +102,8 @@ def _print_validation(model: "TextureClassifier") -> None:
 def classify(source: Path, queries: list[Path], k: int | None, masks: Path | None, **choices: Any) -> None:
     """Classify images by a trained model, or by a gallery.
 
-    With an .npz from `texdesc train`, prints each query, its class and the confidence in that, or "unknown" and 0.
+    With an .npz from `texdesc train`, prints each query, its likeliest class, the confidence in that, and "known" or
+    "unknown". The confidence supposes that the query is of one of the classes.
 
     With a gallery, prints each query, its class and the distance to its nearest match. A gallery is a folder with a
     subfolder for each class, or an .npz from `texdesc describe`.
@@ -109,25 +120,18 @@ def classify(source: Path, queries: list[Path], k: int | None, masks: Path | Non
                 f"{source} is a trained model. Of the options, it takes only --masks, --channel and --workers."
             )
         channel = {} if choices["channel"] is None else {"channel": choices["channel"]}
-        labels, numbers, good = _by_model(source, paths, **batch_options, **channel)
+        columns, good = _by_model(source, paths, **batch_options, **channel)
     else:
         gallery = find_gallery(source, paths, masks, **choices)
         gallery.check_classes()
         matches, good = salvage(gallery.search, paths, k or 1, **batch_options)
-        labels, numbers = gallery.vote(matches), [f"{distance:.6f}" for distance in matches.distances[:, 0]]
-    write_lines(sys.stdout, zip(np.array(paths, str)[good], labels, numbers, strict=True))
+        columns = [gallery.vote(matches), [f"{distance:.6f}" for distance in matches.distances[:, 0]]]
+    write_lines(sys.stdout, zip(np.array(paths, str)[good], *columns, strict=True))
 
 
-def _by_model(source: Path, paths: list[Path], masks: Any, **settings: Any) -> tuple[Any, list[str], Any]:
-    import numpy as np
-
+def _by_model(source: Path, paths: list[Path], masks: Any, **settings: Any) -> tuple[list[Any], Any]:
     from ..models.loading import load_model
 
     report, good = salvage(load_model(source).set_params(**settings).report, paths, masks=masks)
-    labels = [
-        str(label) if is_known else "unknown"
-        for label, is_known in zip(report["label"], report["is_known"], strict=True)
-    ]
-    # The probability of a class supposes that the image is of one, and so says nothing of an unknown image.
-    confidences = np.where(report["is_known"], report["confidence"], 0)
-    return labels, [f"{confidence:.3f}" for confidence in confidences], good
+    confidences = [f"{confidence:.3f}" for confidence in report["confidence"]]
+    return [report["label"], confidences, ["known" if each else "unknown" for each in report["is_known"]]], good

@@ -10,6 +10,7 @@ from .._engine.threads import in_turn
 from .._shared.validation import finite_range
 from ..io.batches import Item, read_item
 from ..io.picture import Picture
+from ..restoration.repair import Keep
 from ..restoration.restore import restore_region
 
 MAX_CHANNELS = 16
@@ -43,19 +44,19 @@ def mirrored(picture: Picture) -> Picture:
     return picture if picture.mask is None else picture._replace(pixels=mirror_outside(picture.pixels, picture.mask))
 
 
-def repaired(sample: Picture) -> Picture:
+def repaired(sample: Picture, keep: Keep = Keep.NOTHING) -> Picture:
     """As `restore` gives it, with frames and other foreign parts taken out of the mask."""
     if sample.pixels.ndim == 2:
-        pixels, mask = restore_region(sample.pixels, sample.mask)
+        pixels, mask = restore_region(sample.pixels, sample.mask, keep)
         return sample._replace(pixels=pixels, mask=mask)
     channels, masks = zip(
-        *(restore_region(each, sample.mask) for each in np.moveaxis(sample.pixels, -1, 0)), strict=True
+        *(restore_region(each, sample.mask, keep) for each in np.moveaxis(sample.pixels, -1, 0)), strict=True
     )
     # A channel may be saturated where the others still show the texture.
     is_whole = any(mask is None for mask in masks)
     return sample._replace(pixels=np.dstack(channels), mask=None if is_whole else np.any(masks, axis=0))
 
 
-def repair_all(samples: Sequence[Picture]) -> list[Picture]:
+def repair_all(samples: Sequence[Picture], keep: Keep) -> list[Picture]:
     with in_turn(max((math.prod(each.pixels.shape[:2]) for each in samples), default=0)):
-        return list(map(repaired, samples))
+        return [repaired(sample, keep) for sample in samples]

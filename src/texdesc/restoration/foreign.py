@@ -26,20 +26,14 @@ _LABEL_REACH, _LABEL_DEPTH = 24, 0.75
 
 # Each pair is the value at which a belief begins, and that at which it is complete.
 _ISOLATED = (0.06, 0.02)  # The pixels in the guard beside a band, for each of its own.
-_RARE = (0.04, 0.02)  # The share of the other pixels that have the suspects' level,
-_OUTNUMBERED = (0.5, 0.25)  # or their number for each suspect.
+_RARE = (0.04, 0.02)  # The share of the other pixels that have the suspects' level.
 _ABRUPT = (0.55, 0.75)  # The step at the suspects' edge, as a share of their distance from the other pixels.
 _ABRUPT_IF_UNEVEN = (0.8, 0.9)  # The same for far values that vary, as the bright spots of a true texture do.
 _COMPACT = (300, 150)  # The squared outline over the area. A disc has 20.
 _SIZEABLE = (25, 100)  # The area of a glare.
-_DOMINANT = (2, 4)  # How far beyond the fence a smaller one lies, in ranges of the rest.
 _ABSURD = (1, 2)  # How far a no-data value lies beyond the fence, in ranges of the rest.
 _FEW = (12, 8)  # The outline, in sides of the image. A frame has 4.
-_FLAT_LEVELS = (3, 1)  # The middle levels that have flat areas.
-_IN_LINES = (0.3, 0.6)  # The share of such a level's area that is in whole rows and columns.
-_SPARSE = (0.04, 0.02)  # The outline of far values, for each pixel of the image.
-_BROAD = (1, 2)  # Their area over their outline. A thin stroke has 1/2.
-_IRREGULAR = (0.1, 0.2)  # How much the spacing of lines varies.
+_BROAD = (1, 2)  # The area of no-data values over their outline. A thin stroke has 1/2.
 _BODY = (0.4, 0.6)  # The share of the remaining pixels that lie in textured areas.
 
 # A halo ends where it has faded to this, or fades by less than this in a pixel. Both are in deviations of the texture.
@@ -70,8 +64,8 @@ class Extreme(NamedTuple):
     """What the lowest or the highest level stands for."""
 
     far: Array | None = None  # The values beyond the fence.
-    n_furthest: int = 0  # How many of them are the very furthest.
-    excess: float = 0  # How far those lie beyond it, in ranges of the rest.
+    is_uneven: bool = False  # Whether no one value makes up half of them.
+    is_no_data: float = 0  # The belief that one does, and is absurd.
     band: int = 0  # The further levels that differ from it only by noise.
     isolation: float = 1  # The belief in that band.
     is_saturated: bool = True  # Whether most of the band is the level itself.
@@ -82,8 +76,10 @@ class Extreme(NamedTuple):
         fence = levels.low if is_dark else levels.high
         if levels.has_far_values and (far := (image < fence if is_dark else image > fence) & candidates).any():
             excess = np.abs(image[far] - fence)
-            n_furthest = int(np.count_nonzero(excess == excess.max()))
-            return cls(far, n_furthest, float(excess.max()) / (levels.high - levels.low))
+            usual = np.sort(excess)[len(excess) // 2]
+            if 2 * np.count_nonzero(excess == usual) < len(excess):
+                return cls(far, is_uneven=True)
+            return cls(far, is_no_data=ramp(float(usual) / (levels.high - levels.low), *_ABSURD))
         width, histogram = levels.bands[not is_dark].width, levels.histogram[:: 1 if is_dark else -1]
         n_in_band = histogram[: width + 1].sum()
         if not 0 < width <= _WIDEST_BAND:
@@ -93,14 +89,6 @@ class Extreme(NamedTuple):
             return cls()
         is_saturated = 2 * histogram[0] > n_in_band
         return cls(band=width, isolation=1 if is_saturated else isolation, is_saturated=is_saturated)
-
-    @property
-    def is_uneven(self) -> bool:
-        return self.far is not None and 2 * self.n_furthest < int(np.count_nonzero(self.far))
-
-    @property
-    def is_no_data(self) -> float:
-        return 0.0 if self.is_uneven else ramp(self.excess, *_ABSURD)
 
 
 def find_foreign_parts(image: Array, levels: Levels, impulses: Impulses | None, inside: Array) -> Parts | None:
@@ -118,9 +106,13 @@ def find_foreign_parts(image: Array, levels: Levels, impulses: Impulses | None, 
 
     outlines = Outlines.of(plain, suspects)
     beliefs = _judge_levels(outlines, count_levels(plain, unstruck & ~suspects), extremes)
+    if beliefs.any():
+        beliefs *= _is_no_pattern(suspects & (beliefs > 0)[plain], plain == levels.map)
+    for level, extreme in extremes.items():  # Areas of no data may be as many as they like.
+        are_broad = ramp(outlines.area[level] / max(outlines.length[level], 1), *_BROAD)
+        beliefs[level] = max(beliefs[level], extreme.is_no_data * are_broad)
     if not beliefs.any():
         return None
-    beliefs *= _is_no_pattern(plain, suspects & (beliefs > 0)[plain], outlines, extremes)
     belief = beliefs.astype(np.float32)[plain] * suspects
     belief *= _leaves_a_body(inside & (belief == 0), ~_thick_parts(belief > 0), is_flat)
     if not belief.any():
@@ -160,69 +152,38 @@ def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme
     n_others = others.sum()
     # A texture's flat areas have a level that is common around them too.
     is_rare = ramp(others / max(n_others, 1), *_RARE)
-    is_exceptional = np.maximum(is_rare, ramp(others / np.maximum(outlines.area, 1), *_OUTNUMBERED))
     # Damage is independent of the texture, so its neighbours are like any other pixels. Texture nears a level slowly.
     present = np.flatnonzero(outlines.length)
     mean_distance = (np.abs(present[:, None] - ALL_LEVELS) * others).sum(axis=1) / max(n_others, 1)
     abruptness = np.zeros(TOP + 1)
     abruptness[present] = outlines.steps[present] / outlines.length[present] / np.maximum(mean_distance, 1)
-    beliefs = is_exceptional * ramp(abruptness, *_ABRUPT)
+    beliefs = ramp(abruptness, *_ABRUPT)
 
     for level, extreme in extremes.items():
-        if outlines.length[level]:
-            is_abrupt = ramp(abruptness[level], *(_ABRUPT_IF_UNEVEN if extreme.is_uneven else _ABRUPT))
-            is_solid = _is_solid(level, extreme, outlines, others[level])
-            is_damage = is_exceptional[level] * max(is_abrupt, is_solid) * extreme.isolation
-            beliefs[level] = max(is_damage, extreme.is_no_data)
-    return beliefs
+        if extreme.is_uneven:
+            beliefs[level] = ramp(abruptness[level], *_ABRUPT_IF_UNEVEN)
+        # Glare and the edge of a round field fade in as texture does, but each is one solid area of an extreme level.
+        if outlines.length[level] and (level == 0 or extreme.is_saturated):
+            raggedness = (outlines.length[level] + 2 * others[level]) ** 2 / outlines.area[level]
+            beliefs[level] = max(beliefs[level], ramp(outlines.area[level], *_SIZEABLE) * ramp(raggedness, *_COMPACT))
+        beliefs[level] = max(beliefs[level] * extreme.isolation, extreme.is_no_data)
+    return np.asarray(is_rare * beliefs)
 
 
-def _is_solid(level: int, extreme: Extreme, outlines: Outlines, n_strays: float) -> float:
-    """Glare and the edge of a round field fade in as texture does, but each is one solid area of an extreme level."""
-    if level == TOP and not extreme.is_saturated:
-        return 0.0
-    core = outlines.area[level] if extreme.far is None else extreme.n_furthest
-    matters = max(ramp(core, *_SIZEABLE), ramp(extreme.excess, *_DOMINANT))
-    return matters * ramp((outlines.length[level] + 2 * n_strays) ** 2 / outlines.area[level], *_COMPACT)
+def _is_no_pattern(marks: Array, is_exact: Array) -> float:
+    """The belief that the marks lie here and there, as damage does, and not everywhere.
 
-
-def _is_no_pattern(levels: Array, marks: Array, outlines: Outlines, extremes: dict[int, Extreme]) -> Array:
-    """For each level, the belief that its marks lie here and there, as damage does, and not everywhere.
-
-    A sensor may have any number of dead lines, so whole rows and columns count as a pattern only if they are regular.
+    No photograph has exactly one value along a whole row or column, so there may be any number of those.
     """
-    rows, columns = marks.mean(axis=1) > _LINE_SHARE, marks.mean(axis=0) > _LINE_SHARE
+    rows, columns = ((marks & is_exact).mean(axis=axis) > _LINE_SHARE for axis in (1, 0))
     shapes = marks & ~rows[:, None] & ~columns
     # Closing takes the letters out of a caption. But it also makes a fine pattern solid, so they still count a little.
     length = max(_outline_length(_close(shapes, _SQUARE)), _outline_length(shapes) / 3)
-    beliefs = np.full(TOP + 1, ramp(length / math.sqrt(marks.size), *_FEW))
-    # Compression and posterising leave flat areas at many levels between the extremes.
-    in_lines = 1 - count_levels(levels, shapes) / np.maximum(outlines.area, 1)
-    is_alone = ramp(int(np.count_nonzero(outlines.area[1:TOP])), *_FLAT_LEVELS)
-    beliefs[1:TOP] *= np.maximum(is_alone, ramp(in_lines[1:TOP], *_IN_LINES))
-    for level, extreme in extremes.items():
-        if extreme.far is not None:
-            are_broad = extreme.is_no_data * ramp(outlines.area[level] / max(outlines.length[level], 1), *_BROAD)
-            beliefs[level] = max(beliefs[level], ramp(length / marks.size, *_SPARSE), are_broad)
-    return beliefs * min(_irregularity(rows), _irregularity(columns))
+    return float(ramp(length / math.sqrt(marks.size), *_FEW))
 
 
 def _outline_length(marks: Array) -> int:
     return int(np.count_nonzero(marks[1:] != marks[:-1]) + np.count_nonzero(marks[:, 1:] != marks[:, :-1]))
-
-
-def _irregularity(is_line: Array) -> float:
-    """The belief that these rows or columns are not those of a grid, which repeat evenly from side to side."""
-    starts = np.flatnonzero(np.diff(is_line, prepend=False) & is_line)
-    if len(starts) < 3:
-        return 1.0
-    gaps = np.diff(starts)
-    spacing = float(np.median(gaps))
-    unevenness = float(np.abs(gaps - spacing).mean())
-    unruled_end = max(starts[0], len(is_line) - starts[-1]) - spacing - 1
-    if len(starts) == 3:  # Three lines are often roughly even by chance.
-        return float(max(unevenness, unruled_end) > 0)
-    return ramp(max(unevenness, unruled_end) / spacing, *_IRREGULAR)
 
 
 def _leaves_a_body(rest: Array, beside_thick_parts: Array, is_flat: Array) -> float:

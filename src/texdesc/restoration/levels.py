@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ _HISTOGRAM = Part("levels", {"level": TOP + 1})
 _SAMPLE_SIZE = 1024
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _TAIL_SHARE = 0.04  # Of the distinct values, at each end of the bulk.
+_STRAY_SHARE = 0.01  # Of the pixels, likewise. A few hot ones may hold many of a faint image's distinct values.
 _THIN_TAIL = 0.02  # Of the pixels, at each end, where gaps between levels mean nothing.
+_DECIMALS = 6  # Of a standardised value. Beyond them, rounding would make many distinct values of 0.
 _LARGEST_VALUE = 1e9  # Once standardised. Its cube still fits in a float32.
 
 #: A value is *far* if it lies outside the bulk by this many times the bulk's width.
@@ -33,11 +36,12 @@ def _sample_positions(height: int, width: int) -> Array:
     return steps * height // len(steps) * width + (steps * _GOLDEN_RATIO % 1 * width).astype(np.intp)
 
 
-def find_bulk(image: Array) -> tuple[float, float]:
+def find_bulk(image: Array, decimals: int | None = None) -> tuple[float, float]:
     """The range of most of the image's *distinct* values, in which a no-data value counts once, however common."""
     sample = image.take(_sample_positions(*image.shape)).astype(np.float64 if image.itemsize > 4 else np.float32)
+    sample = sample if decimals is None else sample.round(decimals)
     sample.sort()
-    return histograms.trimmed_range(sample, _TAIL_SHARE)
+    return histograms.trimmed_range(sample, _TAIL_SHARE, int(_STRAY_SHARE * len(sample)))
 
 
 class Scale(NamedTuple):
@@ -86,7 +90,7 @@ class Levels(NamedTuple):
     @classmethod
     def of(cls, image: Array) -> "Levels":
         least, greatest = low, high = float(image.min()), float(image.max())
-        bulk_low, bulk_high = find_bulk(image)
+        bulk_low, bulk_high = find_bulk(image, _DECIMALS)
         if (width := bulk_high - bulk_low) > 0:
             low, high = max(least, bulk_low - FENCE * width), min(greatest, bulk_high + FENCE * width)
         levels = np.empty(image.shape, np.uint8)
@@ -102,3 +106,9 @@ def count_levels(levels: Array, marks: Array | None = None) -> Array:
     counts, mask = np.zeros((1, 1, 1, TOP + 1)), None if marks is None else marks.view(np.uint8)[None]
     Codes(levels[None]).pool(_HISTOGRAM, mask, (0, 0, 0, 0, *levels.shape), 0, counts)
     return counts[0, 0, 0]
+
+
+def quantiles(histogram: Array, shares: Sequence[float]) -> Array:
+    """As if each level's pixels were spread evenly over its width, so that one pixel moves them but little."""
+    cumulative = np.concatenate([[0], np.cumsum(histogram)])
+    return np.interp(np.multiply(shares, cumulative[-1]), cumulative, np.arange(TOP + 2) - 0.5)

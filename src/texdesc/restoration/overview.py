@@ -11,10 +11,10 @@ from .._engine.boxes import Box
 from .._engine.filters import dilate
 from .._engine.masks import mirror_outside
 from .._shared.types import Array
-from .foreign import find_foreign_parts
-from .levels import Levels, Scale
-from .repair import Repaired, repair
-from .salt_and_pepper import find_salt_and_pepper
+from .levels import Scale
+from .light import Light
+from .padding import find_padding
+from .repair import Keep, Repaired, repair
 
 #: The largest image that is repaired in one piece.
 BLOCK_SHAPE = (1024, 1024)
@@ -22,11 +22,12 @@ _OVERVIEW_SIDE = 512
 
 
 class Overview(NamedTuple):
-    """What no block can tell by itself: the image's scale, and whether the block lies in a larger foreign part."""
+    """What no block can tell by itself: the image's scale and light, and its larger foreign parts."""
 
     scale: Scale
     stride: int = 1
     blank: Array | None = None  # The thick foreign parts, at every `stride`-th pixel.
+    light: Light | None = None
 
     def blank_in(self, box: Box) -> Array | None:
         if self.blank is None:
@@ -42,6 +43,7 @@ class Glimpse(NamedTuple):
     """A block's share of the overview of an image that has several."""
 
     box: Box  # In the overview.
+    image_shape: tuple[int, ...]
     stride: int
     pixels: Array
     inside: Array
@@ -53,7 +55,8 @@ class Glimpse(NamedTuple):
         sampled = np.s_[0, -top % stride :: stride, -left % stride :: stride]
         pixels = block.pixels[sampled].copy()
         inside = np.ones(pixels.shape, bool) if block.mask is None else block.mask[sampled] != 0
-        return cls(Box(math.ceil(top / stride), math.ceil(left / stride), *pixels.shape), stride, pixels, inside)
+        box = Box(math.ceil(top / stride), math.ceil(left / stride), *pixels.shape)
+        return cls(box, block.source.shape[-2:], stride, pixels, inside)
 
     @classmethod
     def merge(cls, shares: Sequence["Glimpse"]) -> Overview:
@@ -66,16 +69,19 @@ class Glimpse(NamedTuple):
             return Overview(Scale.of(pixels))
         pixels = pixels if inside.all() else mirror_outside(pixels, inside)
         scale = Scale.of(pixels)
-        levels = Levels.of(values := scale.standardise(pixels))
-        parts = find_foreign_parts(values, levels, find_salt_and_pepper(levels, inside), inside)
-        return Overview(scale, last.stride, None if parts is None else dilate(parts.is_thick & (parts.belief == 1), 3))
+        values, left_out = repair(scale.standardise(pixels), inside)
+        blank = None if left_out is None else dilate(left_out == 1, 3)
+        light = Light.of(values, inside if blank is None else inside & ~blank)
+        return Overview(scale, last.stride, blank, light and light._replace(shape=last.image_shape))
 
 
-def repair_beside(blank: Array | None, image: Array, inside: Array) -> Repaired:
+def repair_beside(blank: Array | None, image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
     """Repair a standardised block, of which the `blank` pixels are already known to be foreign."""
+    if (padding := find_padding(image)) is not None and (inside & ~padding).any():
+        blank = padding if blank is None else blank | padding
     if blank is None or not blank.any():
-        return repair(image, inside) if inside.any() else Repaired(image)
+        return repair(image, inside, keep) if inside.any() else Repaired(image)
     if not (inside := inside & ~blank).any():
         return Repaired(np.zeros_like(image), np.ones_like(image))
-    values, left_out = repair(mirror_outside(image, inside), inside)
+    values, left_out = repair(mirror_outside(image, inside), inside, keep)
     return Repaired(values, np.maximum(blank, np.float32(0) if left_out is None else left_out))

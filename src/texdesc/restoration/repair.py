@@ -1,5 +1,6 @@
 """The stages of repair, in order. Each takes and returns arrays."""
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,17 @@ from .._shared.types import Array
 from .filling import blend, fill
 from .foreign import find_foreign_parts
 from .levels import Levels
+from .outliers import find_outliers
 from .salt_and_pepper import find_salt_and_pepper
 from .spikes import belief_in_spikes, remove_spikes
+
+
+class Keep(enum.Flag):
+    """The thin things that a caller knows to be texture, and that repair then leaves alone."""
+
+    NOTHING = 0
+    FLAT_PARTS = 1
+    OUTLIERS = 2
 
 
 class Repaired(NamedTuple):
@@ -23,19 +33,20 @@ class Repaired(NamedTuple):
     left_out: Array | None = None
 
 
-def repair(image: Array, inside: Array) -> Repaired:
+def repair(image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
     """Repair a standardised image, judging by the pixels that are `inside`."""
     levels = Levels.of(image)
     impulses = find_salt_and_pepper(levels, inside)
     lost = None if impulses is None else impulses.belief
     left_out = None
 
-    if (parts := find_foreign_parts(image, levels, impulses, inside)) is not None:
-        is_texture = inside & (parts.belief == 0)
+    parts = find_foreign_parts(image, levels, impulses, inside)
+    if parts is not None and (is_texture := inside & (parts.belief == 0)).any():
         mirrored = mirror_outside(image, is_texture)
         left_out = parts.belief * parts.is_thick
         image = blend(image, mirrored, left_out)
-        lost = ~parts.is_thick * (parts.belief if lost is None else np.maximum(parts.belief, lost))
+        to_fill = np.zeros_like(image) if Keep.FLAT_PARTS in keep else parts.belief
+        lost = ~parts.is_thick * (to_fill if lost is None else np.maximum(to_fill, lost))
         # A part may have hidden the impulses, by holding the image's least or greatest value.
         if (impulses := find_salt_and_pepper(Levels.of(mirrored), is_texture | parts.is_thick)) is not None:
             lost = np.maximum(lost, impulses.belief)
@@ -47,6 +58,10 @@ def repair(image: Array, inside: Array) -> Repaired:
     if belief := belief_in_spikes(levels, inside):
         trusted = np.ones_like(image) if lost is None else 1 - lost
         image = blend(image, remove_spikes(image, trusted, levels.high - levels.low), float(belief))
+        levels = Levels.of(image)
+
+    if Keep.OUTLIERS not in keep and (outliers := find_outliers(levels, inside)) is not None:
+        image = fill(image, outliers)
     return Repaired(image, left_out if left_out is not None and left_out.any() else None)
 
 

@@ -10,7 +10,7 @@ from .._shared.types import Array
 from .._shared.validation import check_channels
 from .levels import Scale
 from .overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
-from .repair import counted_pixels, remove_salt_and_pepper
+from .repair import Keep, counted_pixels, remove_salt_and_pepper
 
 
 def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int | None = None) -> Array:
@@ -18,8 +18,9 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
 
     Salt and pepper, dead lines and small hot or no-data patches are interpolated from the pixels around them.
     If other spikes remain, each pixel moves towards what its neighbours predict, as far as it is likely to be one.
+    Hairs, scratches and clumps that stand far out of a texture are interpolated too.
 
-    Whatever depends on its neighbours is texture, and stays: saturation, grids, hatching and halftones. So do
+    Saturation, drawings, hatching and halftones stay. So do uneven light,
     photon counts, Gaussian noise and blur. Frames and other parts that are too thick to interpolate stay as well,
     although `describe` leaves them out.
 
@@ -50,7 +51,7 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
     return channels[0] if channel_axis is None else np.stack(channels, axis=channel_axis)
 
 
-def restore_region(image: Array, mask: Array | None) -> tuple[Array, Array | None]:
+def restore_region(image: Array, mask: Array | None, keep: Keep = Keep.NOTHING) -> tuple[Array, Array | None]:
     """Repair a grey image that is mirrored outside its mask. Also gives the mask less any thick foreign parts."""
     pixels, tie = as_pixels(image, rescale=False, shift=False)
     blocks = Source.whole(pixels[None], tie, None if mask is None else mask[None].view(np.uint8)).split(BLOCK_SHAPE)
@@ -59,7 +60,7 @@ def restore_region(image: Array, mask: Array | None) -> tuple[Array, Array | Non
 
     def restore_block(block: Block) -> None:
         values, inside = overview.scale.standardise(block.pixels[0]), counted[block.box.slices]
-        repaired, left_out = repair_beside(overview.blank_in(block.box), values, inside.copy())
+        repaired, left_out = repair_beside(overview.blank_in(block.box), values, inside.copy(), keep)
         if repaired is values:
             return
         if left_out is not None:

@@ -1,4 +1,4 @@
-"""The robust descriptor: repair, denoise, balance the scales, then count rotation-invariant structure."""
+"""The robust descriptor: repair, even out the light, denoise, balance the scales, then count structure."""
 
 import dataclasses
 import functools
@@ -16,6 +16,7 @@ from ..._engine.statistics import Statistic
 from ..._engine.threads import in_turn
 from ..._shared.types import Array
 from ...restoration.levels import Scale
+from ...restoration.light import Light, even_out
 from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
 from ...restoration.repair import Repaired, counted_pixels
 from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
@@ -81,6 +82,9 @@ class Robust(Descriptor):
     def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
         return repair_beside(blank, image, inside)
 
+    def light(self, image: Array, inside: Array) -> Light | None:
+        return Light.of(image, inside)
+
     def denoise(self, image: Array, noise_power: float) -> Array:
         return remove_white_noise(image, noise_power)
 
@@ -108,9 +112,11 @@ class Robust(Descriptor):
                 overview = block.known.get("overview") or Overview(Scale.of(pixels))
                 values = overview.scale.standardise(pixels)
                 blank = overview.blank_in(grown.box)
-                images[n], left_out = self.repair(blank, values, inside[n]) if self.repairs else Repaired(values)
+                values, left_out = self.repair(blank, values, inside[n]) if self.repairs else Repaired(values)
                 if left_out is not None:
                     inside[n] = counted_pixels(inside[n], left_out)
+                light = self.light(values, inside[n]) if block.is_whole else overview.light
+                even_out(values, light, grown.box, images[n])
             own = block.box.relative_to(grown.box)
             return Restored(Canvas(images.shape, own, own.crop(inside)), images)
 

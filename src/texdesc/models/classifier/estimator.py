@@ -20,10 +20,12 @@ from ...io.archives import check_shapes, optional, under_prefix, with_prefix, wr
 from ...io.batches import Batch, map_images
 from ...io.depth import CommonDepth
 from ...io.picture import Picture
+from ...restoration.repair import Keep
 from ..samples import repair_all
 from . import training
 from .copies import RECIPES
-from .experts import HeldOut, Panel, Rows, Verdicts, train_expert
+from .experts import Panel, Rows, Verdicts, train_expert
+from .validation import Validation
 from .vectors import Describer, Scaling
 
 
@@ -31,7 +33,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     """Learn classes of texture from clean images, and recognise them in degraded ones. See :doc:`/classify`.
 
     Images are arrays, paths or Pillow images, grey or colour, and may differ in size. Each is repaired as by
-    `restore` before any descriptor sees it. If some are bad, a call finishes the others and raises `BadImagesError`.
+    `restore` before any descriptor sees it, but for the pores, cracks and the like that a class shows.
+    If some are bad, a call finishes the others and raises `BadImagesError`.
 
     Parameters
     ----------
@@ -57,8 +60,15 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     uses_color_ : bool
     cv_accuracy_ : float
         The share of held-out clean training images that were classified rightly, or NaN if none could be held out.
+    cv_recalls_ : (n_classes,) ndarray
+        The same for each class.
+    cv_balanced_accuracy_ : float
+        Their mean, in which a small class counts as much as a large one.
+    suspects_ : ndarray of int
+        The positions of the training images that look mislabelled, the likeliest first. Each lies far nearer to
+        another class than to its own.
     confusions_ : list of (label, label, int)
-        The mistakes among those, commonest first: the true class, the one that it was taken for, and how often.
+        The mistakes among the held-out images, commonest first: the true class, the one that it was taken for, and how often.
 
     Examples
     --------
@@ -128,12 +138,14 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ) -> None:
         rng, (names, classes) = np.random.default_rng(seed), sorted_classes(labels, "labels")
         folds = training.assign_folds(classes, groups, summaries, rng)
-        items, _, depths, has_channels, is_color = zip(*summaries, strict=True)
+        items, _, depths, has_channels, is_color, thin_things = zip(*summaries, strict=True)
         has_colour = training.is_usual_in_class(is_color, classes)
         textures = [member for member in members if not member.needs_color]
         colours = [member for member in members if member.needs_color and (any(has_colour) or not textures)]
         keeps_channels = any(has_colour) or any(training.is_usual_in_class(has_channels, classes))
-        describer = Describer(textures + colours, keeps_channels, CommonDepth.of(depths))
+        describer = Describer(
+            textures + colours, keeps_channels, CommonDepth.of(depths), training.shown_by_a_class(thin_things, classes)
+        )
         describer = training.fit_descriptors(describer, items, classes)
 
         recipes = list(RECIPES.values()) if check_flag(self.augment, "augment") else [[]]
@@ -142,17 +154,26 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         for rows in (rows for lesson in lessons for rows in lesson):
             scaling.apply(rows.vectors)
 
-        panel, held_out = _train_panel(lessons, sum(lengths), classes, folds, rng)
+        positions = np.array([position for position, _, _ in items])
+        panel, validation = _train_panel(lessons, sum(lengths), classes, positions, folds, rng)
         self._panels, self.uses_color_ = {"main": panel}, bool(colours)
         if textures and colours and (groups is not None or all(has_colour)):
-            grey, held_out_grey = _train_panel(lessons, sum(lengths[: len(textures)]), classes, folds, rng)
-            if groups is not None and _accuracy(held_out_grey, classes) >= _accuracy(held_out, classes):
-                self._panels, self.uses_color_, held_out = {"main": grey}, False, held_out_grey
+            grey, validation_in_grey = _train_panel(
+                lessons, sum(lengths[: len(textures)]), classes, positions, folds, rng
+            )
+            if groups is not None and validation_in_grey.accuracy >= validation.accuracy:
+                self._panels, self.uses_color_, validation = {"main": grey}, False, validation_in_grey
             elif all(has_colour):  # Then a grey query says nothing of its class's colour.
                 self._panels["grey"] = grey
 
         self._describer, self._scaling, self.classes_ = describer, scaling, names
-        self.cv_accuracy_, self._mistakes = _accuracy(held_out, classes), _count_mistakes(held_out, classes)
+        self.cv_accuracy_, self.cv_recalls_, self._mistakes, self.suspects_ = validation
+
+    @property
+    def cv_balanced_accuracy_(self) -> float:
+        check_is_fitted(self)
+        known = self.cv_recalls_[~np.isnan(self.cv_recalls_)]
+        return float(known.mean()) if len(known) else np.nan
 
     @property
     def confusions_(self) -> list[tuple[Any, Any, int]]:
@@ -213,7 +234,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         return outcome.deliver(read(Verdicts(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
 
     def _judge(self, samples: list[Picture]) -> list[Verdicts]:
-        rows = self._describer.describe(repair_all(samples), self._scaling.lengths.tolist())
+        rows = self._describer.describe(repair_all(samples, self._describer.keep), self._scaling.lengths.tolist())
         self._scaling.apply(rows)
         is_grey = np.array([sample.pixels.ndim == 2 for sample in samples])
         for_grey = is_grey & ("grey" in self._panels)
@@ -234,7 +255,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             "has_channels": self._describer.has_channels,
             "uses_color": self.uses_color_,
             "cv_accuracy": self.cv_accuracy_,
+            "cv_recalls": self.cv_recalls_,
             "mistakes": self._mistakes,
+            "suspects": self.suspects_,
+            "keep": self._describer.keep.value,
         }
         arrays |= storage.members_to_arrays(self._describer.members) | with_prefix("scaling", self._scaling._asdict())
         arrays |= {} if self._describer.depth is None else self._describer.depth.to_arrays()
@@ -247,13 +271,17 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         members = storage.members_from_arrays(stored, functions)
         model = cls(members, augment=bool(stored["augment"]), random_state=int(stored["random_state"]))
         model.channel = optional(stored, "channel")
-        model._describer = Describer(members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored))
+        model._describer = Describer(
+            members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored), Keep(int(stored.get("keep", 0)))
+        )
         model._scaling = Scaling(**under_prefix("scaling", stored))
         kept = ("main", "grey") if under_prefix("grey", stored) else ("main",)
         model._panels = {key: Panel.from_arrays(under_prefix(key, stored)) for key in kept}
         model.classes_, model.uses_color_ = stored["classes"], bool(stored["uses_color"])
         model.cv_accuracy_, model._mistakes = float(stored["cv_accuracy"]), stored["mistakes"]
         lengths, n_classes = model._scaling.lengths, len(model.classes_)
+        model.cv_recalls_ = stored.get("cv_recalls", np.full(n_classes, np.nan))
+        model.suspects_ = stored.get("suspects", np.empty(0, np.intp))
         check_shapes(stored, {"scaling.centre": (lengths.sum(),), "scaling.gains": (lengths.sum(),)})
         check_shapes(stored, {"scaling.lengths": (len(members),), "classes": (n_classes,), "mistakes": (None, 3)})
         has_lengths = all(
@@ -274,23 +302,11 @@ def _check_classes(labels: Array) -> None:
 
 
 def _train_panel(
-    lessons: list[list[Rows]], n_features: int, classes: Array, folds: Array, rng: np.random.Generator
-) -> tuple[Panel, HeldOut]:
+    lessons: list[list[Rows]], n_features: int, classes: Array, positions: Array, folds: Array, rng: np.random.Generator
+) -> tuple[Panel, Validation]:
     """A panel that sees the first so many features, and how it fared with held-out clean images."""
     lessons = [[Rows(vectors[:, :n_features], images) for vectors, images in lesson] for lesson in lessons]
     # The first expert is calibrated on the images themselves, and not on its views of them.
     courses = list(zip(lessons, [lessons[0][:1], *lessons[1:]], strict=True))
     experts, held_out = zip(*threads.run_all(lambda each: train_expert(*each, classes, folds), courses), strict=True)
-    return Panel.of(list(experts), lessons, rng), held_out[0]
-
-
-def _accuracy(held_out: HeldOut, classes: Array) -> float:
-    is_right = held_out.log_distances.argmin(axis=1) == classes[held_out.images]
-    return float(is_right.mean()) if len(is_right) else np.nan
-
-
-def _count_mistakes(held_out: HeldOut, classes: Array) -> Array:
-    """Rows of the true class, the given one and how often, commonest first."""
-    pairs = np.column_stack([classes[held_out.images], held_out.log_distances.argmin(axis=1)])
-    mistakes, counts = np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0, return_counts=True)
-    return np.column_stack([mistakes, counts])[np.argsort(-counts, kind="stable")]
+    return Panel.of(list(experts), lessons, rng), Validation.of(held_out[0], classes, positions)

@@ -13,6 +13,7 @@ from ...evaluation.splits import join_copies
 from ...io.batches import Item, map_images
 from ...io.depth import Depth
 from ...io.picture import Picture
+from ...restoration.repair import Keep
 from ..samples import mirrored, repair_all, repaired
 from .copies import Recipe, make_copy
 from .experts import Rows
@@ -31,12 +32,37 @@ class Summary(NamedTuple):
     depth: tuple[np.dtype, Depth]
     has_channels: bool  # Whether it came as an array with channels, which a user's function then expects.
     is_color: bool
+    thin_things: Keep  # Those that repair would take out of it.
 
     @classmethod
     def of(cls, item: Item, describer: Describer) -> "Summary":
         pixels, mask, *_ = sample = describer.read(item)
         has_channels = getattr(item[1], "shape", ())[2:] > (1,)
-        return cls(item, digest_of(pixels, mask), (pixels.dtype, sample.depth), has_channels, pixels.ndim == 3)
+        return cls(
+            item,
+            digest_of(pixels, mask),
+            (pixels.dtype, sample.depth),
+            has_channels,
+            pixels.ndim == 3,
+            _thin_things(sample),
+        )
+
+
+def _thin_things(sample: Picture) -> Keep:
+    if np.array_equal(repaired(sample).pixels, sample.pixels):
+        return Keep.NOTHING
+    with_all, found = repaired(sample, ~Keep.NOTHING).pixels, Keep.NOTHING
+    for kind in Keep:
+        if not np.array_equal(repaired(sample, ~kind).pixels, with_all):
+            found |= kind
+    return found
+
+
+def shown_by_a_class(thin_things: Sequence[Keep], classes: Array) -> Keep:
+    """What most images of some class show, such as pores or cracks, is no damage."""
+    return Keep(
+        sum(kind.value for kind in Keep if any(is_usual_in_class([kind in each for each in thin_things], classes)))
+    )
 
 
 def is_usual_in_class(marks: Sequence[bool], classes: Array) -> Array:
@@ -49,7 +75,9 @@ def fit_descriptors(describer: Describer, items: Sequence[Item], classes: Array)
     if not any(member.learns for member in describer.members):
         return describer
     samples, members = (
-        map_images(lambda item: describer.in_training_units(repaired(describer.read(item))), items).all_results(),
+        map_images(
+            lambda item: describer.in_training_units(repaired(describer.read(item), describer.keep)), items
+        ).all_results(),
         [],
     )
     for member in describer.members:
@@ -58,7 +86,7 @@ def fit_descriptors(describer: Describer, items: Sequence[Item], classes: Array)
             seen = [each.with_channels() if in_color else each.as_rgb().in_grey() for each in samples]
             member = member.unfitted().fit_pictures(seen, classes)
         members.append(member)
-    return Describer(members, describer.has_channels, describer.depth)
+    return Describer(members, describer.has_channels, describer.depth, describer.keep)
 
 
 def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
@@ -110,7 +138,7 @@ def describe(
         )
 
     def describe_with_copies(samples: list[Picture]) -> list[list[Rows]]:
-        kinds = [rows_of(samples := repair_all(samples))]
+        kinds = [rows_of(samples := repair_all(samples, describer.keep))]
         originals = {numbers[each.position]: mirrored(each) for each in samples}
         for kind, (recipe, is_copied) in enumerate(jobs):
             copies = [
@@ -118,7 +146,7 @@ def describe(
                 for number, sample in originals.items()
                 if is_copied[number]
             ]
-            kinds.append(rows_of(repair_all(copies) if recipe.may_need_repair else copies))
+            kinds.append(rows_of(repair_all(copies, describer.keep) if recipe.may_need_repair else copies))
         return [kinds]
 
     chunks = map_images(describer.read, items, describe_with_copies, progress=progress).all_results()

@@ -13,6 +13,7 @@ from ...features.extractor import Extractor
 from ...io.batches import Item
 from ...io.depth import EIGHT_BITS, CommonDepth
 from ...io.picture import Picture
+from ...restoration.repair import Keep
 from ..samples import read_sample
 from .experts import Rows
 
@@ -23,8 +24,10 @@ _HISTOGRAM_METRICS = ("chi2", "hellinger")
 class Describer:
     """The classifier's descriptors, each of which gets a repaired sample in the form that it needs."""
 
-    def __init__(self, members: Sequence[Descriptor], has_channels: bool, depth: CommonDepth | None) -> None:
-        self.members, self.has_channels, self.depth = list(members), has_channels, depth
+    def __init__(
+        self, members: Sequence[Descriptor], has_channels: bool, depth: CommonDepth | None, keep: Keep = Keep.NOTHING
+    ) -> None:
+        self.members, self.has_channels, self.depth, self.keep = list(members), has_channels, depth, keep
         self._extractors = []
         for member in map(copy.copy, members):
             member.repairs = False  # The classifier repairs an image once, for all of its descriptors.
