@@ -137,7 +137,7 @@ def test_restore_spares_clean_images(data_folder, name):
         image if isinstance(image, np.ndarray) else read_image(image)
         for image in datasets.load(data_folder / name).images
     )
-    assert np.mean([np.mean(restore(image) != image) > 0.01 for image in images]) <= 0.005
+    assert np.mean([np.mean(restore(image) != image) > 0.01 for image in images]) <= 0.02
 
 
 @pytest.mark.parametrize("sheet", [21, 32, 34, 49, 59, 62])

@@ -255,3 +255,10 @@ def test_stores_and_persisted_arrays_on_a_cluster_of_processes(tmp_path):
         for name in ("glcm", "lbp"):
             features = lazy.describe_volume(da.from_array(volume, 20).persist(), name)
             assert_allclose(features.compute(), texdesc.describe_volume(volume, name))
+
+
+def test_chunks_agree_on_which_pixels_are_too_far_to_set_the_levels_of_glcm():
+    image = np.random.default_rng(0).integers(100, 900, (200, 240)).astype(np.uint16)
+    image[::70, ::90] = 65535
+    lazy = texdesc.dask.dense_features(da.from_array(image, 64), "glcm").compute()
+    np.testing.assert_allclose(lazy, texdesc.dense_features(image, "glcm"), rtol=1e-4, atol=1e-5)

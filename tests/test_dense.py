@@ -95,3 +95,19 @@ def test_the_limit_is_met_at_once():
         dense_features(np.broadcast_to(np.uint8(0), (9000, 9000)), step=1)
     with pytest.raises(ValueError, match="window must be"):
         dense_features(IMAGE, window=0)
+
+
+@pytest.mark.parametrize("value", [0, 65535])
+def test_a_few_far_pixels_do_not_set_the_levels_of_glcm(value):
+    clean = samples.GRAVEL[:200, :200].astype(np.uint16) + 2000
+    damaged = clean.copy()
+    damaged[:3, :3] = value
+    assert_allclose(dense_features(damaged, "glcm")[3:], dense_features(clean, "glcm")[3:], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("divisor", [3, 10, 255, 0.7])
+def test_glcm_loses_no_level_to_a_fractional_bin_width(divisor, dtype):
+    whole = np.random.default_rng(0).integers(5, 60, (60, 60))
+    scaled = describe((whole / divisor).astype(dtype), "glcm", bin_width=1 / divisor)
+    assert_allclose(scaled, describe(whole, "glcm", bin_width=1), rtol=1e-6)

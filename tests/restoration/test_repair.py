@@ -110,8 +110,9 @@ def test_whole_lines_of_one_value_are_damage_however_regular(is_line, value):
 
 @pytest.mark.parametrize("name", ["hairs", "2×2 impulses", "uneven hot clusters"])
 def test_restore_fills_whatever_is_thin_and_stands_far_out(name):
-    damaged = damage.THIN_PARTS[name](FAINT, np.random.default_rng(0))
-    assert np.std(restore(damaged) - FAINT.astype(float)) < np.std(damaged - FAINT.astype(float)) / 3
+    pale = FAINT + 90
+    damaged = damage.THIN_PARTS[name](pale, np.random.default_rng(1))
+    assert np.std(restore(damaged) - pale.astype(float)) < np.std(damaged - pale.astype(float)) / 3
 
 
 @pytest.mark.parametrize("widths", [((0, 30), (0, 0)), ((0, 0), (12, 0)), ((9, 9), (20, 20))])

@@ -7,6 +7,8 @@ import numpy as np
 
 from .._shared.types import Array
 
+_PIXELS_FOR_A_STRAY, _MOST_STRAYS = 1000, 10_000
+
 
 class Statistic(Protocol):
     """One block's share of a statistic."""
@@ -44,3 +46,31 @@ class Range(NamedTuple):
     def merge(cls, shares: Sequence["Range"]) -> "Range":
         lows, highs = zip(*shares, strict=True)
         return cls(np.min(lows, axis=0), np.max(highs, axis=0))
+
+
+class Tails(NamedTuple):
+    """The lowest and the highest values of one image. They merge to its range, less any few that lie far out."""
+
+    lowest: Array
+    highest: Array
+    n_pixels: int
+
+    @classmethod
+    def of(cls, values: Array, image_size: int) -> "Tails":
+        count = min(_count_strays(image_size) + 1, values.size)
+        ends = np.partition(values, (count - 1, values.size - count), axis=None) if count else values
+        return cls(ends[:count].astype(float), ends[len(ends) - count :].astype(float), values.size)
+
+    @classmethod
+    def merge(cls, shares: Sequence["Tails"]) -> Range:
+        lowest, highest, counts = zip(*shares, strict=True)
+        kept = _count_strays(sum(counts)) + 1
+        lows, highs = np.sort(np.concatenate(lowest))[:kept], np.sort(np.concatenate(highest))[-kept:]
+        # Strays lie further from the other values than half of their range.
+        if reach := highs[0] / 2 - lows[-1] / 2:
+            lows, highs = lows[lows >= lows[-1] - reach], highs[highs <= highs[0] + reach]
+        return Range(lows[:1], highs[-1:])
+
+
+def _count_strays(n_pixels: int) -> int:
+    return min(n_pixels // _PIXELS_FOR_A_STRAY, _MOST_STRAYS)

@@ -54,7 +54,7 @@ def dense_features(
     picture = as_lazy_picture(array, mask, extractor.channel_axis)
     box, windows = Box(0, 0, *picture.pixels.shape[:2]), check_windows(window, step, picture.pixels.shape)
     views, region = lazy_views(picture, extractor), None if picture.mask is None else Crop(picture.mask, box)
-    runs = [_of_member(view.member, Crop(view.pixels, box), region, windows) for view in views]
+    runs = [_of_member(view.member.for_windows(), Crop(view.pixels, box), region, windows) for view in views]
     return join(runs, [view.divisor for view in views])
 
 

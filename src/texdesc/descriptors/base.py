@@ -150,6 +150,10 @@ class Descriptor:
     def mark_undefined(self, features: Array) -> None:
         """Put NaN in those rows of a table of features that stand for nothing."""
 
+    def for_windows(self) -> "Descriptor":
+        """Give the descriptor that surveys an image whose statistics will serve many windows. By default, itself."""
+        return self
+
     def slide(self, blocks: list[Block], windows: Windows, cells: Box, out: Array) -> None:
         """Write the features of a rectangle of windows to a zeroed `out`. The blocks hold all of their pixels."""
         pool_windows(self.plan, blocks, windows, cells, out)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from .._engine.fields import Codes, Part
 from .._engine.filters import look_up
 from .._engine.pixels import Contents, Pixels, as_pixels
 from .._engine.plan import Survey
+from .._engine.statistics import Tails
 from .._engine.threads import run_all
 from .._engine.windows import Windows
 from .._kernels import cooccurrence
@@ -22,6 +23,7 @@ from .._shared.validation import MAX_RADIUS, check_integer, check_number
 from .base import Descriptor
 
 MAX_LEVELS = 256
+_ROUNDING, _GREATEST_ROUNDING = 2.0**-22, 1e-3  # Of the values, and of a bin.
 _ALL_BYTES, _PIXELS_WORTH_A_TABLE = np.arange(256, dtype=np.uint8)[None, None], 2**16
 _WINDOWS_A_BAND, _NANOSECONDS_A_WINDOW = 4096, 3000
 #: Half of the 26 neighbours of a voxel, as steps along z, y and x.
@@ -74,9 +76,21 @@ class GLCM(Descriptor):
     def surveys(self) -> list[Survey]:
         return [lambda block: {"range": block.range()}]
 
+    def for_windows(self) -> "GLCM":
+        return _GLCMOfWindows(**asdict(self))
+
+    def _extent(self, known: dict[str, Any]) -> tuple[Array, Array]:
+        """Where each image's bins begin, and its greatest value."""
+        low, high = known["range"]
+        if self.bin_width is None or float(self.bin_width).is_integer():
+            return low, high
+        # 0.3 / 0.1 is just below 3. A value that misses a bin only by rounding belongs in it.
+        rounding = _ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        return low - np.minimum(rounding, _GREATEST_ROUNDING * self.bin_width), high
+
     def _count_levels(self, known: dict[str, Any]) -> Array:
         """The number of levels of each image."""
-        low, high = known["range"]
+        low, high = self._extent(known)
         if self.bin_width is None:
             return np.full(len(low), int(self.levels))
         n_levels = (high - low) // self.bin_width + 1
@@ -97,7 +111,7 @@ class GLCM(Descriptor):
         if pixels.dtype == np.uint8 and len(pixels) == 1 and pixels.size > _PIXELS_WORTH_A_TABLE:
             return look_up(self._quantised(_ALL_BYTES, known).ravel(), pixels)
         levels = np.empty(pixels.shape, np.uint8)
-        cooccurrence.quantise(pixels, *known["range"], self._count_levels(known), self.bin_width or 0.0, levels)
+        cooccurrence.quantise(pixels, *self._extent(known), self._count_levels(known), self.bin_width or 0.0, levels)
         return levels
 
     def fields(self, block: Block) -> Iterator[Codes]:
@@ -163,6 +177,17 @@ class GLCM(Descriptor):
 
     def feature_names(self) -> list[str]:
         return [f"glcm_{feature}" for feature in cooccurrence.FEATURES]
+
+
+class _GLCMOfWindows(GLCM):
+    """Where one range serves many windows, a few hot or dead pixels must not set it."""
+
+    def surveys(self) -> list[Survey]:
+        def tails(block: Block) -> Tails:
+            pixels = block.pixels[0]
+            return Tails.of(pixels if block.mask is None else pixels[block.mask[0] != 0], math.prod(block.source.shape))
+
+        return [lambda block: {"range": tails(block)}]
 
 
 def _knowing(extent: tuple[float, float]) -> dict[str, Any]:

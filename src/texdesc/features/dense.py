@@ -30,7 +30,8 @@ def dense_features(
     """Describe a window around each square of a grid that covers the whole image.
 
     The codes are those of the whole image, and are computed once. So are its statistics, such as the mean that CLBP
-    compares with, or the range that GLCM divides into levels. The cost does not grow with the window, except for
+    compares with, or the range that GLCM divides into levels. Up to one pixel in a thousand at either end does not set
+    that range, if it lies far from the rest. The cost does not grow with the window, except for
     ``"color"``, ``"dlbp"`` by rank and plain functions, which describe each window by itself.
 
     Parameters
@@ -67,8 +68,9 @@ def dense_features(
         features = np.zeros((*cells[2:], sum(lengths)), np.float32)
         for (member, pixels, divisor), run in zip(views, np.split(features, np.cumsum(lengths), -1), strict=False):
             if member.pools:
-                source = member.source_of(pixels, picture.mask, is_cropped=False)
-                member.slide(member.plan.surveyed_blocks(source), windows, cells, run)
+                sliding = member.for_windows()
+                source = sliding.source_of(pixels, picture.mask, is_cropped=False)
+                sliding.slide(sliding.plan.surveyed_blocks(source), windows, cells, run)
             else:
                 apply_to_windows(member, pixels, picture.mask, Box(0, 0, *pixels.shape[:2]), windows, cells, run)
             if divisor != 1:

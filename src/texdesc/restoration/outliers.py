@@ -18,18 +18,21 @@ _STANDS_OUT = (2, 3)  # A pixel's distance from the median around it, in usual d
 _IS_EXTREME = (1, 1.5)  # Its distance from the image's median, in halves of the range of the middle 80%.
 _SHARE_OF_VARIANCE = (0.05, 0.12)  # That of all such pixels. Less does no harm.
 _SHARE_OF_DETAIL = (0.3, 0.5)  # Of the squared distances from the medians. A texture's own specks hold less.
+_ABRUPT = (0.84, 0.92)  # Their distance from the median around them, as a share of that from the image's.
+_TALL = (7, 11)  # Or else that distance, in usual distances.
 _UNRELATED = (1.7, 1.4)  # The distances of the pixels beside them, as a multiple of those elsewhere.
 _SMOOTHER_THAN_NOISE = (0.95, 0.85)  # The steps between the other pixels, as a share of those of white noise.
-_CONVINCING = (0.25, 0.75)  # The least of the last four beliefs.
+_CONVINCING = (0.25, 0.75)  # The least of the beliefs in the outliers as a whole.
 
 
-def find_outliers(levels: Levels, inside: Array) -> Array | None:
+def find_outliers(levels: Levels, inside: Array, *, only_if_sure: bool = False) -> Array | None:
     """For each pixel, the belief that it is an outlier, or None if they do not matter."""
     medians = median_image(levels.map, _WINDOW)
     detail = np.maximum(levels.map, medians) - np.minimum(levels.map, medians)
     details, histogram = count_levels(detail, inside), count_levels(levels.map, inside)
     (usual,), (low, middle, high) = quantiles(details, [_USUAL_DETAIL]), quantiles(histogram, [0.1, 0.5, 0.9])
-    stands_out = ramp(ALL_LEVELS / (usual + levels.step / 2), *_STANDS_OUT).astype(np.float32)
+    usual_detail = usual + levels.step / 2
+    stands_out = ramp(ALL_LEVELS / usual_detail, *_STANDS_OUT).astype(np.float32)
     variance, all_detail = histogram @ (ALL_LEVELS - middle) ** 2 + 1, details @ ALL_LEVELS**2 + 1
 
     def belief_that_it_matters(energy: float) -> float:
@@ -43,6 +46,11 @@ def find_outliers(levels: Levels, inside: Array) -> Array | None:
     matters = belief_that_it_matters((belief * inside * np.square(detail, dtype=np.float32)).sum(dtype=np.float64))
     if matters <= _CONVINCING[0]:
         return None
+
+    if only_if_sure:  # Damage lies anywhere, but the peaks of a texture rise from ground that is already high.
+        abruptness = (belief * detail).sum() / (belief * np.abs(levels.map - np.float32(middle))).sum()
+        height = (belief * detail).sum() / belief.sum() / usual_detail
+        matters = min(matters, max(ramp(abruptness, *_ABRUPT), ramp(height, *_TALL)))
 
     apart, is_near = inside & ~dilate(belief > 0, 3), dilate(belief > 0.5, _WINDOW)
     beside, elsewhere = apart & is_near, apart & ~is_near

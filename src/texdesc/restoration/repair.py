@@ -16,11 +16,12 @@ from .spikes import belief_in_spikes, remove_spikes
 
 
 class Keep(enum.Flag):
-    """The thin things that a caller knows to be texture, and that repair then leaves alone."""
+    """The thin things that repair is to leave alone."""
 
     NOTHING = 0
     FLAT_PARTS = 1
     OUTLIERS = 2
+    DOUBTFUL_OUTLIERS = 4  # To fill these helps a descriptor, but would alter many clean pictures.
 
 
 class Repaired(NamedTuple):
@@ -60,7 +61,8 @@ def repair(image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
         image = blend(image, remove_spikes(image, trusted, levels.high - levels.low), float(belief))
         levels = Levels.of(image)
 
-    if Keep.OUTLIERS not in keep and (outliers := find_outliers(levels, inside)) is not None:
+    only_if_sure = Keep.DOUBTFUL_OUTLIERS in keep
+    if Keep.OUTLIERS not in keep and (outliers := find_outliers(levels, inside, only_if_sure=only_if_sure)) is not None:
         image = fill(image, outliers)
     return Repaired(image, left_out if left_out is not None and left_out.any() else None)
 

@@ -18,7 +18,8 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
 
     Salt and pepper, dead lines and small hot or no-data patches are interpolated from the pixels around them.
     If other spikes remain, each pixel moves towards what its neighbours predict, as far as it is likely to be one.
-    Hairs, scratches and clumps that stand far out of a texture are interpolated too.
+    Hairs, scratches and clumps that stand far out of a texture are interpolated too, where they are plainly
+    foreign to it. The descriptor also fills the doubtful ones.
 
     Saturation, drawings, hatching and halftones stay. So do uneven light,
     photon counts, Gaussian noise and blur. Frames and other parts that are too thick to interpolate stay as well,
@@ -47,7 +48,9 @@ def restore(image: ArrayLike, *, channel_axis: int | None = None, workers: int |
     True
     """
     with threads.limit(workers):
-        channels = [restore_region(channel, None)[0] for channel in check_channels(image, channel_axis)]
+        channels = [
+            restore_region(channel, None, Keep.DOUBTFUL_OUTLIERS)[0] for channel in check_channels(image, channel_axis)
+        ]
     return channels[0] if channel_axis is None else np.stack(channels, axis=channel_axis)
 
 

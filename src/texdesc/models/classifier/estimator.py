@@ -68,7 +68,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         The positions of the training images that look mislabelled, the likeliest first. Each lies far nearer to
         another class than to its own.
     confusions_ : list of (label, label, int)
-        The mistakes among the held-out images, commonest first: the true class, the one that it was taken for, and how often.
+        The held-out mistakes, commonest first: the true class, the one that it was taken for, and how often.
 
     Examples
     --------

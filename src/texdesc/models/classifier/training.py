@@ -22,6 +22,7 @@ from .vectors import Describer
 # Each recipe is applied to half of a class's images, but to at least so many, and to about so many images in all.
 _LEAST_COPIES_A_CLASS, _MOST_COPIES = 12, 3000
 _N_FOLDS = 5
+_THIN_THINGS = Keep.FLAT_PARTS | Keep.OUTLIERS
 
 
 class Summary(NamedTuple):
@@ -51,9 +52,9 @@ class Summary(NamedTuple):
 def _thin_things(sample: Picture) -> Keep:
     if np.array_equal(repaired(sample).pixels, sample.pixels):
         return Keep.NOTHING
-    with_all, found = repaired(sample, ~Keep.NOTHING).pixels, Keep.NOTHING
-    for kind in Keep:
-        if not np.array_equal(repaired(sample, ~kind).pixels, with_all):
+    with_all, found = repaired(sample, _THIN_THINGS).pixels, Keep.NOTHING
+    for kind in _THIN_THINGS:
+        if not np.array_equal(repaired(sample, _THIN_THINGS ^ kind).pixels, with_all):
             found |= kind
     return found
 
@@ -61,7 +62,11 @@ def _thin_things(sample: Picture) -> Keep:
 def shown_by_a_class(thin_things: Sequence[Keep], classes: Array) -> Keep:
     """What most images of some class show, such as pores or cracks, is no damage."""
     return Keep(
-        sum(kind.value for kind in Keep if any(is_usual_in_class([kind in each for each in thin_things], classes)))
+        sum(
+            kind.value
+            for kind in _THIN_THINGS
+            if any(is_usual_in_class([kind in each for each in thin_things], classes))
+        )
     )
 
 

@@ -9,6 +9,7 @@ from ..._shared.validation import check_integer
 from ...io.depth import EIGHT_BITS
 from ...io.picture import Picture
 from ...io.sources import read_label_image, read_picture
+from ...restoration.repair import Keep
 from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
 from ..samples import as_sample, repaired
 from .features import measure
@@ -75,7 +76,7 @@ def segment(
     with threads.limit(workers), serial_blas():
         sample = as_sample(picture).with_depth()
         sample = sample.in_units(EIGHT_BITS) if sample.depth.has_8_bits else sample
-        partition = _divide(repaired(sample), inside, count, marks, names)
+        partition = _divide(repaired(sample, Keep.OUTLIERS), inside, count, marks, names)
         regions = _at_pixels(partition, shape)
 
     if marks is None or names is None:
