@@ -10,7 +10,7 @@ from texdesc.io.depth import CommonDepth, Depth
 BYTES = data.gravel()[:100, :100]
 FINE = BYTES + np.random.default_rng(0).random(BYTES.shape)
 IMAGES = {
-    "shifted": (BYTES * np.uint16(16), 4080),
+    "shifted": (BYTES.astype(np.uint16) * 16, 4080),
     "stretched": (BYTES * np.uint16(257), 65535),
     "dark and stretched": (BYTES // 20 * np.uint16(257), 65535),
     "stretched and rounded": (np.rint(BYTES * (4095 / 255)).astype(np.uint16), 4095),

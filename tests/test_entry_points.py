@@ -49,7 +49,7 @@ DEPTHS = {
     "single fractions": lambda image: image / np.float32(255),
     "whole floats": lambda image: image.astype(np.float32),
     "widened": lambda image: image.astype(np.uint16),
-    "12 bits": lambda image: image * np.uint16(16),
+    "12 bits": lambda image: image.astype(np.uint16) * 16,
     "16 bits": lambda image: image * np.uint16(257),
 }
 FORMS = [

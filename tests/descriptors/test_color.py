@@ -67,5 +67,5 @@ def test_one_value_hardly_moves_the_vector():
 
 def test_a_dark_cell_has_the_white_of_its_image():
     image = np.vstack([RED, RED // 30])
-    deep = image * np.uint16(16) + np.random.default_rng(0).integers(0, 2, image.shape, np.uint16)
+    deep = image.astype(np.uint16) * 16 + np.random.default_rng(0).integers(0, 2, image.shape, np.uint16)
     assert_allclose(*(describe(each, "color", cell_size=60) for each in (deep, image)), atol=0.02)

@@ -256,7 +256,7 @@ TINT = (0.9, 0.7, 0.5)
 
 
 def noisy_12_bits(image):
-    return image * np.uint16(16) + np.random.default_rng(0).integers(0, 16, image.shape, np.uint16)
+    return image.astype(np.uint16) * 16 + np.random.default_rng(0).integers(0, 16, image.shape, np.uint16)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,8 @@ _LABEL_REACH, _LABEL_DEPTH = 24, 0.75
 
 # Each pair is the value at which a belief begins, and that at which it is complete.
 _ISOLATED = (0.06, 0.02)  # The pixels in the guard beside a band, for each of its own.
-_RARE = (0.04, 0.02)  # The share of the other pixels that have the suspects' level.
+_RARE = (0.04, 0.02)  # The share of the other pixels that have the suspects' level,
+_OUTNUMBERED = (0.5, 0.25)  # or their number for each suspect.
 _ABRUPT = (0.55, 0.75)  # The step at the suspects' edge, as a share of their distance from the other pixels.
 _ABRUPT_IF_UNEVEN = (0.8, 0.9)  # The same for far values that vary, as the bright spots of a true texture do.
 _COMPACT = (300, 150)  # The squared outline over the area. A disc has 20.
@@ -152,6 +153,7 @@ def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme
     n_others = others.sum()
     # A texture's flat areas have a level that is common around them too.
     is_rare = ramp(others / max(n_others, 1), *_RARE)
+    is_exceptional = np.maximum(is_rare, ramp(others / np.maximum(outlines.area, 1), *_OUTNUMBERED))
     # Damage is independent of the texture, so its neighbours are like any other pixels. Texture nears a level slowly.
     present = np.flatnonzero(outlines.length)
     mean_distance = (np.abs(present[:, None] - ALL_LEVELS) * others).sum(axis=1) / max(n_others, 1)
@@ -167,7 +169,7 @@ def _judge_levels(outlines: Outlines, others: Array, extremes: dict[int, Extreme
             raggedness = (outlines.length[level] + 2 * others[level]) ** 2 / outlines.area[level]
             beliefs[level] = max(beliefs[level], ramp(outlines.area[level], *_SIZEABLE) * ramp(raggedness, *_COMPACT))
         beliefs[level] = max(beliefs[level] * extreme.isolation, extreme.is_no_data)
-    return np.asarray(is_rare * beliefs)
+    return np.asarray(is_exceptional * beliefs)
 
 
 def _is_no_pattern(marks: Array, is_exact: Array) -> float:

@@ -56,7 +56,7 @@ def remove_spikes(image: Array, trusted: Array, span: float) -> Array:
 
     Pixels that are not `trusted` were interpolated, and predict nothing.
     """
-    return map_patches(functools.partial(_discount_outliers, span=span), image, trusted)
+    return map_patches(functools.partial(_discount_outliers, span=span), image, trusted).astype(np.float32, copy=False)
 
 
 def _discount_outliers(patch: Array, trusted: Array, span: float) -> Array:
