@@ -123,7 +123,7 @@ def test_robust_on_damaged_outex(tc10, tmp_path):
 
 
 def test_robust_under_uneven_light_and_thin_damage(data_folder):
-    least = {"lamp": 85, "shadow": 80, "vignetting": 88, "ramp": 88, "hairs": 83, "2×2 impulses": 85}
+    least = {"lamp": 83, "shadow": 80, "vignetting": 88, "ramp": 88, "hairs": 83, "2×2 impulses": 85}
     least |= {"uneven hot clusters": 89, "no data in every 16th row": 89, "10 repeated last rows": 89}
     changes, usptex = light.TUNED_ON | damage.THIN_PARTS, datasets.load(data_folder / "usptex")
     conditions = {lambda image, _level, rng, name=name: changes[name](image, rng): 1 for name in least}

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import parse as parse_version
 from skimage import data
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -131,7 +132,9 @@ MODELS = [
 def test_masks_reach_fit_and_score(model):
     images, labels, masks = half_hidden()
     with sklearn.config_context(enable_metadata_routing=True):
-        assert cross_val_score(model, images, labels, cv=2, params={"masks": masks}).min() == 1
+        # Before 1.8, scikit-learn's default scorer routes nothing to a pipeline.
+        if isinstance(model, texdesc.TextureClassifier) or parse_version(sklearn.__version__) >= parse_version("1.8"):
+            assert cross_val_score(model, images, labels, cv=2, params={"masks": masks}).min() == 1
         assert clone(model).fit(images, labels, masks=masks).score(images, labels) < 0.6
     assert cross_val_score(model, list(zip(images, masks, strict=True)), labels, cv=2, scoring="accuracy").min() == 1
 

@@ -29,8 +29,7 @@ _TINY = 1e-12
 
 # Each pair is the value at which a belief begins, and that at which it is complete. They were chosen on USPTex.
 _STRONG = (1.2, 2)  # The shading, in spreads of the texture's own coarse changes.
-_VISIBLE = (0.7, 1.2)  # The same, if the contrast follows it.
-_DIMS = (0.08, 0.18)  # The spread of the contrast that follows the shading, as a share of the mean contrast,
+_DIMS = (0.16, 0.26)  # The spread of the contrast that follows the shading, as a share of the mean contrast,
 _SHADOW_DIMS = (0.16, 0.24)  # and of that which follows a shadow.
 _SHADOW_FITS = (1.1, 1.4)  # How many times smaller a shadow makes the changes that shading cannot explain.
 _CLEARLY_SIDED = (0.8, 0.9)  # The variance of its two sides, as a share of that with a sharp outline.
@@ -127,11 +126,12 @@ def _find_shading(cells: _Cells) -> tuple[Array, Array] | None:
     """The gains and the offsets that take out a cubic surface, and the contrast that follows it."""
     level = cells.mean(cells.means)
     surface = cells.fit(cells.means, _CUBIC) - level
-    spread, dimming = cells.spread(surface), cells.dimming(surface)
+    spread = cells.spread(surface)
     strength = spread / cells.unexplained(cells.means)
-    dims = ramp(dimming * cells.reliability, *_DIMS) * ramp(strength, *_VISIBLE)
-    if not (belief := max(ramp(strength * cells.reliability, *_STRONG), dims)):
+    if not (belief := ramp(strength * cells.reliability, *_STRONG)):
         return None
+    dimming = cells.dimming(surface)
+    dims = belief * ramp(dimming, *_DIMS)
     gains = _gains(dims * dimming / spread * surface)
     left_in = belief * min(_USUAL_SHADING * (1 - dims) / strength, 1) * surface
     return gains, level + left_in - gains * (level + belief * surface)
