@@ -140,7 +140,7 @@ UNMENDED = {
     ),
 }
 
-#: These were made up once the design was finished.
+#: These were made up once the rules were in place, and no threshold was chosen by them.
 UNSEEN = {
     "bright scratches": lambda x, rng: with_strokes(x, rng, 8, 1, 255),
     "2 thick fibres": lambda x, rng: with_strokes(x, rng, 2, 3, 20),
