@@ -22,7 +22,7 @@ _ABRUPT = (0.84, 0.92)  # Their distance from the median around them, as a share
 _TALL = (7, 11)  # Or else that distance, in usual distances.
 _UNRELATED = (1.7, 1.4)  # The distances of the pixels beside them, as a multiple of those elsewhere.
 _SMOOTHER_THAN_NOISE = (0.95, 0.85)  # The steps between the other pixels, as a share of those of white noise.
-_CONVINCING = (0.25, 0.75)  # The least of the beliefs in the outliers as a whole.
+_CONVINCING = (0.25, 0.75)  # The least of the beliefs in the outliers as a whole, if one must be sure.
 
 
 def find_outliers(levels: Levels, inside: Array, *, only_if_sure: bool = False) -> Array | None:
@@ -39,12 +39,12 @@ def find_outliers(levels: Levels, inside: Array, *, only_if_sure: bool = False) 
         return float(min(ramp(energy / variance, *_SHARE_OF_VARIANCE), ramp(energy / all_detail, *_SHARE_OF_DETAIL)))
 
     # Most clean images leave here, by a bound that takes no pass over the pixels.
-    if belief_that_it_matters((details * stands_out) @ ALL_LEVELS**2) <= _CONVINCING[0]:
+    if not belief_that_it_matters((details * stands_out) @ ALL_LEVELS**2):
         return None
     is_extreme = ramp(2 * np.abs(ALL_LEVELS - middle) / (high - low + levels.step), *_IS_EXTREME).astype(np.float32)
     belief = look_up(stands_out, detail) * look_up(is_extreme, levels.map)
     matters = belief_that_it_matters((belief * inside * np.square(detail, dtype=np.float32)).sum(dtype=np.float64))
-    if matters <= _CONVINCING[0]:
+    if not matters:
         return None
 
     if only_if_sure:  # Damage lies anywhere, but the peaks of a texture rise from ground that is already high.
@@ -58,7 +58,8 @@ def find_outliers(levels: Levels, inside: Array, *, only_if_sure: bool = False) 
         return None
     # Damage owes nothing to the texture beside it. Joints and cracks have edges, highlights and shadows.
     is_unrelated = ramp((detail[beside].mean() + 0.5) / (detail[elsewhere].mean() + 0.5), *_UNRELATED)
-    overall = ramp(min(matters, is_unrelated, _is_texture(levels.map, elsewhere, middle)), *_CONVINCING)
+    overall = min(matters, is_unrelated, _is_texture(levels.map, elsewhere, middle))
+    overall = ramp(overall, *_CONVINCING) if only_if_sure else overall
     return belief * np.float32(overall) if overall else None
 
 
