@@ -82,9 +82,6 @@ class Robust(Descriptor):
     def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
         return repair_beside(blank, image, inside)
 
-    def light(self, image: Array, inside: Array) -> Light | None:
-        return Light.of(image, inside)
-
     def denoise(self, image: Array, noise_power: float) -> Array:
         return remove_white_noise(image, noise_power)
 
@@ -115,7 +112,7 @@ class Robust(Descriptor):
                 values, left_out = self.repair(blank, values, inside[n]) if self.repairs else Repaired(values)
                 if left_out is not None:
                     inside[n] = counted_pixels(inside[n], left_out)
-                light = self.light(values, inside[n]) if block.is_whole else overview.light
+                light = Light.of(values, inside[n]) if block.is_whole else overview.light
                 even_out(values, light, grown.box, images[n])
             own = block.box.relative_to(grown.box)
             return Restored(Canvas(images.shape, own, own.crop(inside)), images)

@@ -79,12 +79,12 @@ def fit_descriptors(describer: Describer, items: Sequence[Item], classes: Array)
     """Let the descriptors that learn do so, from the clean images."""
     if not any(member.learns for member in describer.members):
         return describer
-    samples, members = (
-        map_images(
-            lambda item: describer.in_training_units(repaired(describer.read(item), describer.keep)), items
-        ).all_results(),
-        [],
-    )
+
+    def read(item: Item) -> Picture:
+        return describer.in_training_units(repaired(describer.read(item), describer.keep))
+
+    samples = map_images(read, items).all_results()
+    members = []
     for member in describer.members:
         if member.learns:
             in_color = member.sees_color and describer.has_channels
