@@ -1,6 +1,7 @@
 """The tables of docs/classify.md. `benchmarks.results` runs them."""
 
 import functools
+import itertools
 import os
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import texdesc
 from texdesc import TextureClassifier, datasets, noise
 
-from . import damage
+from . import camera, damage
 from .markdown import table
 from .scoring import held_out, load, score_table
 
@@ -26,7 +27,7 @@ TAUGHT = {
         noise.gaussian_noise(noise.gaussian_blur(x, 1), 10, rng=rng), 0.3, rng=rng
     ),
 }
-UNTAUGHT = {
+FURTHER = {
     "motion 7": lambda x, rng: noise.motion_blur(x, 7, rng=rng),
     "JPEG 50": lambda x, rng: noise.jpeg(x, 50),
     "JPEG 10": lambda x, rng: noise.jpeg(x, 10),
@@ -48,12 +49,22 @@ def fit(dataset, train):
     return TextureClassifier(workers=1).fit([dataset.images[i] for i in train], dataset.labels[train])
 
 
-def degraded_scores(dataset):
+@functools.cache
+def fitted_splits(name):
+    return [(dataset, fit(dataset, dataset.train)) for dataset in list(held_out(name))[:3]]
+
+
+def right_and_known(model, images, labels):
+    report = model.report(images)
+    return [100 * np.mean(report["label"] == labels), 100 * report["is_known"].mean()]
+
+
+def degraded_scores(dataset, model):
     """For each condition, the classifier's accuracy, the nearest neighbour's, the calibration error and the unknown."""
-    model, rng = fit(dataset, dataset.train), np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     known = texdesc.describe_many([dataset.images[i] for i in dataset.train], workers=1)
     scores = {}
-    for name, degrade in (TAUGHT | UNTAUGHT | DAMAGE).items():
+    for name, degrade in (TAUGHT | FURTHER | DAMAGE).items():
         test = rng.choice(dataset.test, DAMAGED_QUERIES, replace=False) if name in DAMAGE else dataset.test
         queries = [degrade(dataset.images[i], rng) for i in test]
         report = model.report(queries)
@@ -69,18 +80,18 @@ def degraded_scores(dataset):
 
 
 def classifier_degraded():
-    taught, untaught = {}, {}
+    taught, further = {}, {}
     for name in ("TC10", "USPTex"):
-        runs = [degraded_scores(dataset) for dataset in list(held_out(name))[:3]]
+        runs = [degraded_scores(*split) for split in fitted_splits(name)]
         means = {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
         of_damage = np.array([means[key] for key in DAMAGE])
         for i, row in enumerate([f"**{name}, classifier**", f"{name}, nearest robust vector"]):
             taught[row] = [means[key][i] for key in TAUGHT]
-            untaught[row] = [*(means[key][i] for key in UNTAUGHT), of_damage[:, i].mean(), of_damage[:, i].min()]
+            further[row] = [*(means[key][i] for key in FURTHER), of_damage[:, i].mean(), of_damage[:, i].min()]
         taught[f"{name}, calibration error"] = [means[key][2] for key in TAUGHT]
         taught[f"{name}, called unknown"] = [means[key][3] for key in TAUGHT]
     yield "classifier_taught", score_table(TAUGHT, taught)
-    yield "classifier_untaught", score_table([*UNTAUGHT, "damage, mean", "damage, worst"], untaught)
+    yield "classifier_further", score_table([*FURTHER, "damage, mean", "damage, worst"], further)
 
 
 @functools.cache
@@ -91,6 +102,81 @@ def colour_usptex():
 
 def draw(labels, classes, count, rng):
     return np.concatenate([rng.permutation(np.flatnonzero(labels == each))[:count] for each in classes])
+
+
+def classifier_camera():
+    (dataset, model), rng = fitted_splits("USPTex")[0], np.random.default_rng(1)
+    images, labels = [dataset.images[i] for i in dataset.test], dataset.labels[dataset.test]
+    for key, changes in (("classifier_camera", camera.TUNED_ON), ("classifier_unseen", camera.UNSEEN)):
+        scores = [right_and_known(model, [change(x, rng) for x in images], labels) for change in changes.values()]
+        right, known = np.transpose([*scores, np.mean(scores, axis=0)])
+        yield key, score_table([*changes, "mean"], {"right": right, "known": known})
+
+
+@functools.cache
+def kth_tips():
+    """Trained at the middle one of nine distances."""
+    paths = sorted((Path(os.environ["TEXDESC_DATA"]) / "kth_tips").glob("*/*.png"))
+    is_middle = np.array(["scale_5" in path.name for path in paths])
+    images, labels = list(map(texdesc.read_image, paths)), np.array([path.parent.name for path in paths])
+    return datasets.Dataset(images, labels, train=np.flatnonzero(is_middle), test=np.flatnonzero(~is_middle))
+
+
+def classifier_distance_and_colour():
+    dataset = kth_tips()
+    images, labels = [dataset.images[i] for i in dataset.test], dataset.labels[dataset.test]
+    scores = {"KTH-TIPS, eight other distances": right_and_known(fit(dataset, dataset.train), images, labels)}
+
+    dataset, rng = colour_usptex(), np.random.default_rng(1)
+    classes = np.unique(dataset.labels)[1::2]
+    model = fit(dataset, train := draw(dataset.labels, classes, 6, rng))
+    test = np.setdiff1d(np.flatnonzero(np.isin(dataset.labels, classes)), train)
+    for name, gains in (
+        ("white balance off by 5%", (1.05, 1, 0.95)),
+        ("white balance off by 15%", (0.85, 1, 1.15)),
+        ("exposure ×0.6", 0.6),
+        ("exposure ×1.3", 1.3),
+    ):
+        images = [damage.as_8bit(dataset.images[i] * np.array(gains)) for i in test]
+        scores[f"colour USPTex, {name}"] = right_and_known(model, images, dataset.labels[test])
+    yield "classifier_distance_and_colour", score_table(["right", "known"], scores)
+
+
+def empty_frames(rng):
+    """Pure noise of several kinds, and flat frames."""
+    for side, mean in itertools.product((64, 128, 200), (40, 128, 200)):
+        shape = (side, side)
+        yield from (damage.as_8bit(rng.normal(mean, sigma, shape)) for sigma in (0, 0.5, 2, 10, 40))
+        yield from (damage.as_8bit(rng.poisson(mean / 10, shape)), damage.as_8bit(rng.uniform(0, 255, shape)))
+        yield noise.salt_and_pepper(np.full(shape, mean, np.uint8), 0.3, rng=rng)
+
+
+def classifier_strangers():
+    rng, rows = np.random.default_rng(1), []
+    collections = {name: load(name) for name in ("TC10", "USPTex", "NEU", "Brodatz")} | {"KTH-TIPS": kth_tips()}
+    strangers = {name: [each.images[i] for i in rng.permutation(len(each))[:100]] for name, each in collections.items()}
+    strangers["noise and blanks"] = list(empty_frames(rng))
+
+    def scores(name, dataset, model, test):
+        is_new = ~np.isin(dataset.labels[test], model.classes_)
+        is_known = model.is_known([dataset.images[i] for i in test])
+        foreign = [np.nan if key == name else np.mean(~model.is_known(images)) for key, images in strangers.items()]
+        return [is_known[~is_new].mean(), np.mean(~is_known[is_new]) if is_new.any() else np.nan, *foreign]
+
+    def add_row(title, runs):
+        rows.append([title, *("" if np.isnan(each) else f"{100 * each:.0f}" for each in np.mean(runs, axis=0))])
+
+    for name, title in (("TC10", "TC10, 24 classes of 20"), ("USPTex", "grey USPTex, 96 of 6")):
+        dataset, model = fitted_splits(name)[0]
+        add_row(title, [scores(name, dataset, model, dataset.test)])
+    dataset = load("NEU")
+    for count in (20, 5):
+        runs = []
+        for pair in list(itertools.combinations(np.unique(dataset.labels), 2))[1::2]:
+            train = draw(dataset.labels, pair, count, rng)
+            runs.append(scores("NEU", dataset, fit(dataset, train), np.setdiff1d(range(len(dataset)), train)[::6]))
+        add_row(f"NEU, 2 of {count}", runs)
+    yield "classifier_strangers", table(["trained on", "own classes kept", "its other classes", *strangers], rows)
 
 
 def classifier_clean():
@@ -132,4 +218,11 @@ def classifier_novelty():
     yield "classifier_novelty", table(header, rows, 0)
 
 
-SECTIONS = [classifier_degraded, classifier_clean, classifier_novelty]
+SECTIONS = [
+    classifier_degraded,
+    classifier_camera,
+    classifier_distance_and_colour,
+    classifier_strangers,
+    classifier_clean,
+    classifier_novelty,
+]

@@ -1,9 +1,10 @@
 """Save the first figure of some examples in `charts`, for pages that are also read unbuilt.
 
-python docs/draw.py
+python docs/draw.py [NAME...]
 """
 
 import runpy
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,7 +14,7 @@ NAMES = ("overview", "classify", "search", "segment", "defects", "measure", "com
 
 plt.switch_backend("Agg")
 plt.show = lambda: None
-for name in NAMES:
+for name in sys.argv[1:] or NAMES:
     (example,) = DOCS.glob(f"examples/plot_?_{name}.py")
     runpy.run_path(str(example))
     plt.figure(plt.get_fignums()[0]).savefig(DOCS / "charts" / f"{name}.png", dpi=80)

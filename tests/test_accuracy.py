@@ -154,6 +154,14 @@ def test_the_classifier_on_rotated_outex(tc10):
     test, rng = tc10.test[::19], np.random.default_rng(0)
     for name, degrade in classifier.TAUGHT.items():
         assert model.score([degrade(tc10.images[i], rng) for i in test], tc10.labels[test]) >= 0.985, name
+    assert model.is_known([tc10.images[i] for i in test]).mean() >= 0.93
+    assert not model.is_known(list(classifier.empty_frames(rng))).any()
+
+
+def test_the_classifier_at_other_distances(data_folder):
+    dataset = classifier.kth_tips()
+    model = TextureClassifier().fit([dataset.images[i] for i in dataset.train], dataset.labels[dataset.train])
+    assert model.score([dataset.images[i] for i in dataset.test], dataset.labels[dataset.test]) >= 0.94
 
 
 @pytest.mark.parametrize(

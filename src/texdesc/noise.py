@@ -14,7 +14,15 @@ from numpy.typing import ArrayLike
 
 from ._engine.pixels import round_to
 from ._shared.types import Array
-from ._shared.validation import check_channels, check_flag, check_integer, check_number, check_numbers, finite_range
+from ._shared.validation import (
+    check_channels,
+    check_flag,
+    check_integer,
+    check_number,
+    check_numbers,
+    finite_range,
+    one_or_more,
+)
 from .io.depth import Depth
 
 __all__ = [
@@ -247,15 +255,15 @@ def rotate(image: ArrayLike, angle: float, *, channel_axis: int | None = None) -
     return _filter_channels(image, channel_axis, turn_channel)
 
 
-def rescale(image: ArrayLike, factor: float, *, channel_axis: int | None = None) -> Array:
+def rescale(image: ArrayLike, factor: float | tuple[float, float], *, channel_axis: int | None = None) -> Array:
     """Magnify or shrink the image, with a Lanczos filter.
 
     Parameters
     ----------
     image, channel_axis
         As in `gaussian_blur`.
-    factor : float
-        From 1/16 to 16.
+    factor : float or (float, float)
+        From 1/16 to 16. A pair, for the height and the width, gives a tilted view.
 
     Returns
     -------
@@ -268,10 +276,10 @@ def rescale(image: ArrayLike, factor: float, *, channel_axis: int | None = None)
     """
     from PIL import Image
 
-    factor = check_number(factor, "factor", *_SCALES)
+    factors = [check_number(each, "factor", *_SCALES) for each in one_or_more(factor, "factor", 2)]
 
     def resize(channel: Array) -> Array:
-        height, width = (max(round(side * factor), 1) for side in channel.shape)
+        height, width = max(round(len(channel) * factors[0]), 1), max(round(channel.shape[1] * factors[-1]), 1)
         low, span = channel.min(), np.ptp(channel) or 1  # Pillow has only single precision.
         picture = Image.fromarray(((channel - low) / span).astype(np.float32))
         return low + span * np.array(picture.resize((width, height), Image.Resampling.LANCZOS), np.float64)

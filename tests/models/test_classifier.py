@@ -12,11 +12,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
-from benchmarks import damage
+from benchmarks import camera, damage
 from texdesc import BadImagesError, TextureClassifier, load_model, noise
 from texdesc.cli import main
 from texdesc.descriptors import CLBP
+from texdesc.io.picture import Picture
 from texdesc.models.classifier import experts, training
+from texdesc.models.classifier.blanks import is_blank
 from texdesc.models.classifier.discriminant import Discriminant
 
 PHOTOGRAPHS = {"brick": data.brick(), "grass": data.grass(), "gravel": data.gravel()}
@@ -57,6 +59,70 @@ def model():
 )
 def test_it_recognises_degraded_images(model, degrade):
     assert model.score(list(map(degrade, QUERIES)), TRUTH) > 0.9
+
+
+@pytest.mark.parametrize("change", camera.TUNED_ON)
+def test_it_withstands_the_camera(model, change):
+    rng = np.random.default_rng(0)
+    assert model.score([camera.TUNED_ON[change](image, rng) for image in QUERIES], TRUTH) > 0.9
+
+
+def gravel(rng, zoom=1):
+    side = round(96 / zoom)
+    top, left = rng.integers(0, 512 - side, 2)
+    return noise.rescale(PHOTOGRAPHS["gravel"][top : top + side, left : left + side], zoom)
+
+
+@pytest.mark.parametrize(
+    ("kind", "second_class"),
+    [
+        ("scale", lambda rng: gravel(rng, 0.5)),
+        ("gaussian_blur", lambda rng: noise.gaussian_blur(gravel(rng), 1)),
+        ("exposure", lambda rng: tinted(gravel(rng), (0.7, 0.55, 0.39))),
+    ],
+)
+def test_classes_keep_what_tells_them_apart(kind, second_class, tmp_path):
+    def draw(count):
+        first = [tinted(gravel(rng), TINT) if kind == "exposure" else gravel(rng) for _ in range(count)]
+        return first + [second_class(rng) for _ in range(count)], np.repeat(["a", "b"], count)
+
+    rng = np.random.default_rng(0)
+    TextureClassifier().fit(*draw(8)).save(tmp_path / "model.npz")
+    fitted = load_model(tmp_path / "model.npz")
+    assert fitted.score(*draw(20)) == 1
+    assert fitted.left_out_[kind] == ["a", "b"]
+    assert "mixture" not in fitted.left_out_
+
+
+def test_augment_names_the_kinds_of_copy(tmp_path):
+    nearer = [noise.rescale(image, 2) for image in QUERIES]
+    TextureClassifier(augment=["scale", "jpeg"]).fit(*tiles(0)).save(tmp_path / "model.npz")
+    fitted = load_model(tmp_path / "model.npz")
+    assert fitted.augment == ["scale", "jpeg"]
+    assert fitted.is_known(nearer).mean() > 0.5
+    assert TextureClassifier(augment="jpeg").fit(*tiles(0)).is_known(nearer).mean() < 0.2
+    with pytest.raises(ValueError, match=r"augment must be one of .*'scale'.*not 'zoom'"):
+        TextureClassifier(augment=["zoom"]).fit(*tiles(0))
+
+
+def test_a_frame_is_blank_only_if_no_texture_shows_through():
+    rng, flat = np.random.default_rng(0), np.full((96, 96), 90, np.uint8)
+    noises = [
+        lambda x: x,
+        lambda x: noise.gaussian_noise(x, 60, rng=rng),
+        lambda x: noise.salt_and_pepper(x, 0.85, rng=rng),
+        lambda x: noise.random_impulse(x, 0.6, rng=rng),
+    ]
+    assert all(is_blank(Picture(add(flat))) for add in noises)
+    assert not any(is_blank(Picture(add(image))) for add in noises for image in QUERIES)
+    assert not is_blank(Picture(np.indices((20, 20)).sum(axis=0) % 2))
+
+
+def test_noise_is_unknown_unless_a_class_is_of_noise(model):
+    noises = list(damage.as_8bit(np.random.default_rng(0).normal(128, 20, (25, 96, 96))))
+    assert not model.is_known(noises).any()
+    with_noise = TextureClassifier(augment=False).fit(noises[:10] + QUERIES[:4], ["noise"] * 10 + ["brick"] * 4)
+    assert with_noise.is_known(noises[10:]).mean() > 0.7
 
 
 def test_the_answers_agree(model):
@@ -140,15 +206,15 @@ def test_no_copy_or_twin_of_an_image_helps_to_calibrate_it(monkeypatch):
     images = [data.gravel()[y : y + 48, x : x + 48] for y in range(0, 480, 96) for x in range(0, 480, 96)][:24]
     held_out, train_expert = [], experts.train_expert
 
-    def spy(lessons, tests, classes, folds):
-        expert, own = train_expert(lessons, tests, classes, folds)
+    def spy(kinds, classes, folds, has_originals):
+        expert, own = train_expert(kinds, classes, folds, has_originals=has_originals)
         held_out.append(np.mean(own.log_distances.argmin(axis=1) == classes[own.images]))
         return expert, own
 
-    monkeypatch.setattr("texdesc.models.classifier.estimator.train_expert", spy)
+    monkeypatch.setattr(experts, "train_expert", spy)
     # The classes are arbitrary, so only a leak could beat chance by much.
     fitted = TextureClassifier().fit(images * 2, [0, 1, 2, 3, 3, 1, 0, 2] * 6)
-    assert len(held_out) == 7
+    assert len(held_out) == 9
     assert max(held_out) < 0.55
     assert sum(count for _, _, count in fitted.confusions_) == round(48 * (1 - fitted.cv_accuracy_))
 
@@ -156,7 +222,7 @@ def test_no_copy_or_twin_of_an_image_helps_to_calibrate_it(monkeypatch):
 def test_copies_are_limited_but_every_class_gets_some():
     classes = np.repeat(range(4), [1, 12, 40, 50_000])
     chosen = np.bincount(classes[training._choose_to_copy(classes, np.random.default_rng(0))])
-    assert chosen.tolist() == [1, 12, 20, 2967]
+    assert chosen.tolist() == [1, 8, 14, 1977]
 
 
 @pytest.mark.parametrize("n_rows", [30, 300])
@@ -197,7 +263,7 @@ def test_a_damaged_newer_or_outdated_model_is_refused_by_name(model, tmp_path, m
     assert_array_equal(load_model(path).predict_proba(QUERIES), model.predict_proba(QUERIES))
     stored, bad = dict(np.load(path, allow_pickle=False)), tmp_path / "bad.npz"
     for change, message in (
-        ({"format_version": 2}, "newer than this texdesc"),
+        ({"format_version": 3}, "newer than this texdesc"),
         ({"classes": stored["classes"][:2]}, "damaged"),
         ({"main.expert3.axes": stored["main.expert3.axes"] * np.nan}, "damaged"),
     ):
@@ -294,7 +360,7 @@ def test_one_image_does_not_decide_whether_a_model_has_colour():
 
 
 @pytest.mark.parametrize("descriptor", [None, "lbp+glcm"])
-@pytest.mark.parametrize("flaw", ["pores", "cracks"])
+@pytest.mark.parametrize("flaw", ["pores", "cracks", "specks"])
 def test_what_a_class_shows_is_no_damage(flaw, descriptor, tmp_path):
     rng = np.random.default_rng(0)
 
@@ -303,6 +369,8 @@ def test_what_a_class_shows_is_no_damage(flaw, descriptor, tmp_path):
         field = ndimage.gaussian_filter(rng.normal(size=surface.shape), 1.5)
         if flaw == "pores":
             return damage.with_value(surface, is_flawed & (field > np.quantile(field, 0.98)), 0)
+        if flaw == "specks":
+            return damage.with_value(surface, is_flawed & (rng.random(surface.shape) < 0.01), 255)
         return damage.with_strokes(surface, rng, 3 * is_flawed, 1, 40)
 
     labels, truth = np.arange(16) >= 8, np.arange(40) >= 20
@@ -323,5 +391,5 @@ def test_training_reports_recalls_and_mislabelled_images(tmp_path):
     model = load_model(tmp_path / "model.npz")
     assert model.suspects_[0] == 3
     assert len(model.suspects_) <= 2  # Its neighbour on the sheet may follow it.
-    assert model.cv_recalls_[1] == pytest.approx(12 / 13)
-    assert model.cv_balanced_accuracy_ == pytest.approx(model.cv_recalls_.mean())
+    assert model.recalls_[1] == pytest.approx(12 / 13)
+    assert model.cv_balanced_accuracy_ == pytest.approx(model.recalls_.mean())

@@ -28,6 +28,7 @@ def fitted_descriptor(name):
     return lambda: samples.DESCRIPTORS[name]
 
 
+FREE = ("mistakes", "recalls")  # Any number of rows, and NaN, make sense in these.
 MODELS = {name: fitted_descriptor(name) for name, each in samples.DESCRIPTORS.items() if each.learns}
 MODELS["classifier"] = lambda: load_model(STORED / "classifier.npz")
 MODELS["detector 1"] = lambda: load_model(STORED / "detector.npz")
@@ -39,7 +40,7 @@ MODELS["gallery"] = lambda: Gallery.build(QUERIES, ["a", "b"], "lbp")
 def test_a_file_with_nan_or_with_an_array_that_does_not_fit_is_refused(name, tmp_path):
     MODELS[name]().save(path := tmp_path / "m.npz")
     stored = dict(np.load(path))
-    arrays = {key: values for key, values in stored.items() if values.size > 1 and key != "mistakes"}
+    arrays = {key: values for key, values in stored.items() if values.size > 1 and key not in FREE}
     assert arrays
     for key, values in arrays.items():
         for spoilt in [values[..., :1] if values.shape[-1] > 1 else values[:1]] + (

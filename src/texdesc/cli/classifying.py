@@ -25,7 +25,8 @@ _MOST_CONFUSIONS = 10
 @click.option("-o", "--output", required=True, type=options.OUTPUT, help="The model to write, an .npz file.")
 @click.option("--descriptor", metavar="NAME", help="Descriptors joined by +.  [default: robust+clbp+letrist+color]")
 @options.params
-@click.option("--augment/--no-augment", default=True, help="Also learn from degraded copies.  [default: augment]")
+@click.option("--augment/--no-augment", default=True, help="Also learn from changed copies.  [default: augment]")
+@click.option("--copies", metavar="KIND,...", help="Only these kinds of copy, such as rotation,light,jpeg.")
 @options.class_pattern
 @options.groups
 @options.masks
@@ -38,6 +39,7 @@ def train(
     descriptor: str | None,
     params: dict[str, Any],
     augment: bool,
+    copies: str | None,
     seed: int,
     workers: int | None,
     channel: int | None,
@@ -59,8 +61,9 @@ def train(
     chosen = as_descriptor(descriptor or TextureClassifier.DEFAULT, **params)
     dataset = datasets.load(folder, labels=class_pattern, **layout)
     dataset = dataset if dataset.train is None else dataset.select(np.sort(dataset.train))
+    kinds = copies.split(",") if augment and copies else augment
     model = TextureClassifier(
-        chosen, augment=augment, channel=channel, random_state=seed, progress=shows_progress(), workers=workers
+        chosen, augment=kinds, channel=channel, random_state=seed, progress=shows_progress(), workers=workers
     )
     _, good = salvage(model.fit, dataset.images, dataset.labels, dataset.groups, masks=dataset.masks)
     model.save(output := spare_name(output) if count_bad_files() else output)
@@ -69,6 +72,8 @@ def train(
     tell(f"Learnt {len(model.classes_)} classes from {len(dataset.labels[good])} images, by {mode}. Wrote {output}.")
     if dataset.groups is None:
         tell("If some images are tiles of one photograph, give --groups, or the accuracy will flatter.")
+    for kind, names in model.left_out_.items():
+        tell(f"Left out the {kind} copies of {printable(', '.join(map(str, names)))}, which made them alike.")
     _print_validation(model, len(set(Counter(dataset.labels[good].tolist()).values())) > 1)
     for position in model.suspects_:
         click.echo(f"Looks mislabelled: {printable(str(dataset.images[position]))}")
@@ -83,7 +88,7 @@ def _print_validation(model: "TextureClassifier", are_classes_unequal: bool) -> 
         click.echo(f"Balanced accuracy: {model.cv_balanced_accuracy_:.1%}")
     recalls = [
         [printable(str(name)), "not known" if math.isnan(recall) else f"{recall:.0%}"]
-        for name, recall in zip(model.classes_, model.cv_recalls_, strict=True)
+        for name, recall in zip(model.classes_, model.recalls_, strict=True)
     ]
     write_table(sys.stdout, [["class", "recall"], *recalls], n_text_columns=1)
     if not model.confusions_:

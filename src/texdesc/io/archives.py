@@ -13,9 +13,9 @@ from .writing import check_destination, replacing
 
 Result = TypeVar("Result")
 
-FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 1, "detector": 2}
+FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 2, "detector": 2}
 _UNMARKED_KIND = "gallery"
-_MAY_BE_UNDEFINED = ("cv_accuracy", "depth.dimmest")
+_MAY_BE_UNDEFINED = ("cv_accuracy", "recalls", "depth.dimmest")
 
 
 def write_archive(path: PathLike, kind: str, arrays: Mapping[str, Any]) -> None:

@@ -14,6 +14,8 @@ from .outliers import find_outliers
 from .salt_and_pepper import find_salt_and_pepper
 from .spikes import belief_in_spikes, remove_spikes
 
+_MOST_SPECKS = 0.1  # Of the pixels.
+
 
 class Keep(enum.Flag):
     """The thin things that repair is to leave alone."""
@@ -22,6 +24,7 @@ class Keep(enum.Flag):
     FLAT_PARTS = 1
     OUTLIERS = 2
     DOUBTFUL_OUTLIERS = 4  # To fill these helps a descriptor, but would alter many clean pictures.
+    SPECKS = 8  # Impulses, unless they are dense.
 
 
 class Repaired(NamedTuple):
@@ -38,7 +41,7 @@ def repair(image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
     """Repair a standardised image, judging by the pixels that are `inside`."""
     levels = Levels.of(image)
     impulses = find_salt_and_pepper(levels, inside)
-    lost = None if impulses is None else impulses.belief
+    lost = None if impulses is None or _are_kept(impulses.belief, keep) else impulses.belief
     left_out = None
 
     parts = find_foreign_parts(image, levels, impulses, inside)
@@ -49,7 +52,8 @@ def repair(image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
         to_fill = np.zeros_like(image) if Keep.FLAT_PARTS in keep else parts.belief
         lost = ~parts.is_thick * (to_fill if lost is None else np.maximum(to_fill, lost))
         # A part may have hidden the impulses, by holding the image's least or greatest value.
-        if (impulses := find_salt_and_pepper(Levels.of(mirrored), is_texture | parts.is_thick)) is not None:
+        impulses = find_salt_and_pepper(Levels.of(mirrored), is_texture | parts.is_thick)
+        if impulses is not None and not _are_kept(impulses.belief, keep):
             lost = np.maximum(lost, impulses.belief)
 
     if lost is not None:
@@ -58,13 +62,19 @@ def repair(image: Array, inside: Array, keep: Keep = Keep.NOTHING) -> Repaired:
 
     if belief := belief_in_spikes(levels, inside):
         trusted = np.ones_like(image) if lost is None else 1 - lost
-        image = blend(image, remove_spikes(image, trusted, levels.high - levels.low), float(belief))
-        levels = Levels.of(image)
+        without_spikes = remove_spikes(image, trusted, levels.high - levels.low)
+        if not _are_kept(np.abs(without_spikes - image) > without_spikes.std(), keep):
+            image = blend(image, without_spikes, float(belief))
+            levels = Levels.of(image)
 
     only_if_sure = Keep.DOUBTFUL_OUTLIERS in keep
     if Keep.OUTLIERS not in keep and (outliers := find_outliers(levels, inside, only_if_sure=only_if_sure)) is not None:
         image = fill(image, outliers)
     return Repaired(image, left_out if left_out is not None and left_out.any() else None)
+
+
+def _are_kept(impulses: Array, keep: Keep) -> bool:
+    return Keep.SPECKS in keep and bool(impulses.mean() < _MOST_SPECKS)
 
 
 def remove_salt_and_pepper(image: Array) -> Array:

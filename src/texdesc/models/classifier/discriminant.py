@@ -69,7 +69,7 @@ class Discriminant(NamedTuple):
         ]
         return np.maximum(np.concatenate(nearest) + np.square(points).sum(axis=1, keepdims=True), _TINY, dtype=float)
 
-    def strangeness(self, rows: Array, squared_distances: Array) -> Array:
+    def nonconformity(self, rows: Array, squared_distances: Array) -> Array:
         """The logarithm of each row's distance from its nearest class: the mean of that here and in all features."""
         nearest = squared_distances.argmin(axis=1)
         in_all_features = np.square(rows - self.means[nearest]).sum(axis=1) / self.scatters[nearest]

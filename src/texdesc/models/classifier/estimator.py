@@ -1,7 +1,8 @@
 """The classifier as users call it."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,19 +15,20 @@ from ..._engine.libraries import serial_blas
 from ..._shared.estimators import ImageEstimator, also_named
 from ..._shared.labels import as_labels, sorted_classes
 from ..._shared.types import Array, PathLike
-from ..._shared.validation import check_flag, check_seed
-from ...descriptors import Descriptor, as_descriptor, storage
+from ..._shared.validation import check_seed
+from ...descriptors import Descriptor, as_descriptor
 from ...io.archives import check_shapes, optional, under_prefix, with_prefix, write_archive
 from ...io.batches import Batch, map_images
 from ...io.depth import CommonDepth
-from ...io.picture import Picture
 from ...restoration.repair import Keep
-from ..samples import repair_all
-from . import training
-from .copies import RECIPES
-from .experts import Panel, Rows, Verdicts, train_expert
+from . import copies, training
+from .collisions import leave_out_collisions
+from .experts import Ensemble, Verdicts, train_ensemble
+from .recogniser import Recogniser
 from .validation import Validation
 from .vectors import Describer, Scaling
+
+_BLANKS_OF_A_BLANK_CLASS = 0.2  # More than this share, so that one bad frame among five decides nothing.
 
 
 class TextureClassifier(ClassifierMixin, ImageEstimator):
@@ -41,9 +43,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     descriptor : optional
         As in `describe`. By default, `DEFAULT`. To add a function of your own, such as a network's embedding, pass
         ``[*TextureClassifier.DEFAULT, function]``. Beside others, ``"color"`` is used only if the images have colour.
-    augment : bool, optional
-        Also learn from noisy, blurred and turned copies. Without them, fitting is over ten times as fast, and only
-        images like the training ones are recognised.
+    augment : bool or sequence of str, optional
+        Also learn from changed copies of the images: of every kind, of none, or of those named, out of `KINDS`. Without
+        any, fitting is over ten times as fast, and only images like the training ones are recognised.
     channel : int, optional
         The one channel to read of each file, from 0. By default, all.
     random_state : int, optional
@@ -58,9 +60,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     classes_ : (n_classes,) ndarray
         The labels, in the order of the columns of `predict_proba`.
     uses_color_ : bool
+    left_out_ : dict of str to list
+        For each kind of copy that made one class pass for another, the classes that got no such copies.
     cv_accuracy_ : float
         The share of held-out clean training images that were classified rightly, or NaN if none could be held out.
-    cv_recalls_ : (n_classes,) ndarray
+    recalls_ : (n_classes,) ndarray
         The same for each class.
     cv_balanced_accuracy_ : float
         Their mean, in which a small class counts as much as a large one.
@@ -84,12 +88,14 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     #: The descriptors that it joins by default.
     DEFAULT = ("robust", ("clbp", {"radii": (1, 2)}), "letrist", "color")
+    #: The kinds of copy that `augment` can name.
+    KINDS = copies.KINDS
 
     def __init__(
         self,
         descriptor: Any = None,
         *,
-        augment: bool = True,
+        augment: bool | Sequence[str] = True,
         channel: int | None = None,
         random_state: int = 0,
         progress: bool = False,
@@ -123,6 +129,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         labels = as_labels(y, "labels", len(items))
         groups = None if groups is None else as_labels(groups, "groups", len(items))
         _check_classes(labels)
+        self._kinds = copies.check_augment(self.augment)
 
         with threads.limit(self.workers), serial_blas():
             summarise = functools.partial(training.Summary.of, describer=Describer(members, False, None))
@@ -138,42 +145,53 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ) -> None:
         rng, (names, classes) = np.random.default_rng(seed), sorted_classes(labels, "labels")
         folds = training.assign_folds(classes, groups, summaries, rng)
-        items, _, depths, has_channels, is_color, thin_things = zip(*summaries, strict=True)
-        has_colour = training.is_usual_in_class(is_color, classes)
+        items, _, depths, has_channels, is_color, is_blank, thin_things = zip(*summaries, strict=True)
+        has_color = training.is_usual_in_class(is_color, classes)
         textures = [member for member in members if not member.needs_color]
-        colours = [member for member in members if member.needs_color and (any(has_colour) or not textures)]
-        keeps_channels = any(has_colour) or any(training.is_usual_in_class(has_channels, classes))
+        colors = [member for member in members if member.needs_color and (any(has_color) or not textures)]
+        keeps_channels = any(has_color) or any(training.is_usual_in_class(has_channels, classes))
         describer = Describer(
-            textures + colours, keeps_channels, CommonDepth.of(depths), training.shown_by_a_class(thin_things, classes)
+            textures + colors, keeps_channels, CommonDepth.of(depths), training.shown_by_a_class(thin_things, classes)
         )
         describer = training.fit_descriptors(describer, items, classes)
 
-        recipes = list(RECIPES.values()) if check_flag(self.augment, "augment") else [[]]
-        lessons, lengths = training.describe(items, classes, recipes, describer, seed, self.progress)
-        scaling = Scaling.of(lessons[0], describer.members, lengths)
-        for rows in (rows for lesson in lessons for rows in lesson):
+        recipes = copies.choose_recipes(self._kinds, bool(colors))
+        training_sets, lengths = training.describe(items, classes, recipes, describer, seed, self.progress)
+        scaling = Scaling.of(training_sets[0], describer.members, lengths)
+        for rows in itertools.chain(*training_sets):
             scaling.apply(rows.vectors)
+        self._collisions = leave_out_collisions(training_sets, recipes, classes)
 
-        positions = np.array([position for position, _, _ in items])
-        panel, validation = _train_panel(lessons, sum(lengths), classes, positions, folds, rng)
-        self._panels, self.uses_color_ = {"main": panel}, bool(colours)
-        if textures and colours and (groups is not None or all(has_colour)):
-            grey, validation_in_grey = _train_panel(
-                lessons, sum(lengths[: len(textures)]), classes, positions, folds, rng
-            )
+        def train(n_features: int) -> tuple[Ensemble, Validation]:
+            ensemble, held_out = train_ensemble(training_sets, n_features, classes, folds, rng)
+            return ensemble, Validation.of(held_out, classes, np.array([position for position, _, _ in items]))
+
+        main, validation = train(sum(lengths))
+        ensembles, self.uses_color_ = {"main": main}, bool(colors)
+        if textures and colors and (groups is not None or all(has_color)):
+            grey, validation_in_grey = train(sum(lengths[: len(textures)]))
             if groups is not None and validation_in_grey.accuracy >= validation.accuracy:
-                self._panels, self.uses_color_, validation = {"main": grey}, False, validation_in_grey
-            elif all(has_colour):  # Then a grey query says nothing of its class's colour.
-                self._panels["grey"] = grey
+                ensembles, self.uses_color_, validation = {"main": grey}, False, validation_in_grey
+            elif all(has_color):  # Then a grey query says nothing of its class's colour.
+                ensembles["grey"] = grey
 
-        self._describer, self._scaling, self.classes_ = describer, scaling, names
-        self.cv_accuracy_, self.cv_recalls_, self._mistakes, self.suspects_ = validation
+        differs_by_scale = self._collisions.get("scale", np.zeros(len(names), bool))
+        may_be_nearer = ~differs_by_scale & ("scale" in self._kinds)
+        may_be_blank = np.bincount(classes, is_blank) > _BLANKS_OF_A_BLANK_CLASS * np.bincount(classes)
+        self._recogniser = Recogniser(describer, scaling, ensembles, may_be_nearer, may_be_blank)
+        self.classes_ = names
+        self.cv_accuracy_, self.recalls_, self._mistakes, self.suspects_ = validation
 
     @property
     def cv_balanced_accuracy_(self) -> float:
         check_is_fitted(self)
-        known = self.cv_recalls_[~np.isnan(self.cv_recalls_)]
+        known = self.recalls_[~np.isnan(self.recalls_)]
         return float(known.mean()) if len(known) else np.nan
+
+    @property
+    def left_out_(self) -> dict[str, list[Any]]:
+        check_is_fitted(self)
+        return {kind: self.classes_[collides].tolist() for kind, collides in self._collisions.items()}
 
     @property
     def confusions_(self) -> list[tuple[Any, Any, int]]:
@@ -193,7 +211,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     @also_named(images="X")
     def novelty(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image's distance from its nearest class. Of held-out training images, 93% lie within 1."""
+        """Give each image's distance from its nearest class. Of held-out training images, at least 93% lie within 1."""
         return self._answer(X, masks, lambda verdicts: np.exp(verdicts.log_novelty))
 
     @also_named(images="X")
@@ -222,76 +240,66 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         return float(accuracy_score(y, self.predict(X, masks=masks), sample_weight=sample_weight))
 
     def _likeliest(self, verdicts: Verdicts) -> Array:
-        return self.classes_[verdicts.scores.argmax(axis=1)]
+        return self.classes_[verdicts.likeliest]
 
     def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Verdicts], Any]) -> Any:
         check_is_fitted(self)
         nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
         with threads.limit(self.workers), serial_blas():
             outcome = map_images(
-                self._describer.read, Batch(images, masks, channel=self.channel), self._judge, progress=self.progress
+                self._recogniser.describer.read,
+                Batch(images, masks, channel=self.channel),
+                lambda samples: [self._recogniser.judge(samples)],
+                progress=self.progress,
             )
         return outcome.deliver(read(Verdicts(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
-
-    def _judge(self, samples: list[Picture]) -> list[Verdicts]:
-        rows = self._describer.describe(repair_all(samples, self._describer.keep), self._scaling.lengths.tolist())
-        self._scaling.apply(rows)
-        is_grey = np.array([sample.pixels.ndim == 2 for sample in samples])
-        for_grey = is_grey & ("grey" in self._panels)
-        verdicts = Verdicts(np.empty((len(rows), len(self.classes_))), np.empty(len(rows)))
-        for panel, chosen in (("main", ~for_grey), ("grey", for_grey)):
-            if chosen.any():
-                verdicts.scores[chosen], verdicts.log_novelty[chosen] = self._panels[panel].judge(rows[chosen])
-        return [verdicts]
 
     def save(self, path: PathLike) -> None:
         """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
         check_is_fitted(self)
         arrays = {
             "classes": as_labels(self.classes_.tolist(), "classes_"),
-            "augment": bool(self.augment),
+            "augment": np.array(self._kinds, str) if np.iterable(self.augment) else self.augment,
             "channel": self.channel,
             "random_state": self.random_state,
-            "has_channels": self._describer.has_channels,
             "uses_color": self.uses_color_,
             "cv_accuracy": self.cv_accuracy_,
-            "cv_recalls": self.cv_recalls_,
+            "recalls": self.recalls_,
             "mistakes": self._mistakes,
             "suspects": self.suspects_,
-            "keep": self._describer.keep.value,
         }
-        arrays |= storage.members_to_arrays(self._describer.members) | with_prefix("scaling", self._scaling._asdict())
-        arrays |= {} if self._describer.depth is None else self._describer.depth.to_arrays()
-        for key, panel in self._panels.items():
-            arrays |= with_prefix(key, panel.to_arrays())
+        arrays |= with_prefix("collisions", self._collisions) | self._recogniser.to_arrays()
         write_archive(path, "classifier", arrays)
 
     @classmethod
-    def _from_arrays(cls, stored: Mapping[str, Array], functions: Sequence[Callable[..., Any]] = ()) -> Self:
-        members = storage.members_from_arrays(stored, functions)
-        model = cls(members, augment=bool(stored["augment"]), random_state=int(stored["random_state"]))
-        model.channel = optional(stored, "channel")
-        model._describer = Describer(
-            members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored), Keep(int(stored.get("keep", 0)))
-        )
-        model._scaling = Scaling(**under_prefix("scaling", stored))
-        kept = ("main", "grey") if under_prefix("grey", stored) else ("main",)
-        model._panels = {key: Panel.from_arrays(under_prefix(key, stored)) for key in kept}
+    def _from_arrays(cls, stored: dict[str, Array], functions: Sequence[Callable[..., Any]] = ()) -> Self:
+        n_classes = len(stored["classes"])
+        if stored["format_version"] == 1:
+            stored = _added_in_format_2(n_classes) | stored
+        recogniser = Recogniser.from_arrays(stored, n_classes, functions)
+        model = cls(recogniser.describer.members, augment=stored["augment"].tolist())
+        model.channel, model.random_state = optional(stored, "channel"), int(stored["random_state"])
+        model._recogniser, model._collisions = recogniser, under_prefix("collisions", stored)
+        model._kinds = copies.check_augment(model.augment)
         model.classes_, model.uses_color_ = stored["classes"], bool(stored["uses_color"])
-        model.cv_accuracy_, model._mistakes = float(stored["cv_accuracy"]), stored["mistakes"]
-        lengths, n_classes = model._scaling.lengths, len(model.classes_)
-        model.cv_recalls_ = stored.get("cv_recalls", np.full(n_classes, np.nan))
-        model.suspects_ = stored.get("suspects", np.empty(0, np.intp))
-        check_shapes(stored, {"scaling.centre": (lengths.sum(),), "scaling.gains": (lengths.sum(),)})
-        check_shapes(stored, {"scaling.lengths": (len(members),), "classes": (n_classes,), "mistakes": (None, 3)})
-        has_lengths = all(
-            each.n_features == n for each, n in zip(members, lengths, strict=True) if each.has_fixed_length
-        )
-        if not has_lengths or not np.isin(model._mistakes[:, :2], range(n_classes)).all():
+        model.cv_accuracy_, model.recalls_ = float(stored["cv_accuracy"]), stored["recalls"]
+        model._mistakes, model.suspects_ = stored["mistakes"], stored["suspects"]
+        check_shapes(stored, {"classes": (n_classes,), "recalls": (n_classes,), "mistakes": (None, 3)})
+        check_shapes(model._collisions, dict.fromkeys(model._collisions, (n_classes,)))
+        if not np.isin(model._mistakes[:, :2], range(n_classes)).all():
             raise ValueError("its parts do not fit each other")
-        for panel in model._panels.values():
-            panel.check(len(model._scaling.gains), len(model.classes_))
         return model
+
+
+def _added_in_format_2(n_classes: int) -> dict[str, Array]:
+    """With the values that leave a model's answers as they were."""
+    return {
+        "keep": np.array(Keep.NOTHING.value),
+        "may_be_nearer": np.zeros(n_classes, bool),
+        "may_be_blank": np.ones(n_classes, bool),
+        "recalls": np.full(n_classes, np.nan),
+        "suspects": np.empty(0, np.intp),
+    }
 
 
 def _check_classes(labels: Array) -> None:
@@ -299,14 +307,3 @@ def _check_classes(labels: Array) -> None:
         raise ValueError(
             f"labels must hold at least two classes, not {n_classes}. To learn a single surface, use DefectDetector."
         )
-
-
-def _train_panel(
-    lessons: list[list[Rows]], n_features: int, classes: Array, positions: Array, folds: Array, rng: np.random.Generator
-) -> tuple[Panel, Validation]:
-    """A panel that sees the first so many features, and how it fared with held-out clean images."""
-    lessons = [[Rows(vectors[:, :n_features], images) for vectors, images in lesson] for lesson in lessons]
-    # The first expert is calibrated on the images themselves, and not on its views of them.
-    courses = list(zip(lessons, [lessons[0][:1], *lessons[1:]], strict=True))
-    experts, held_out = zip(*threads.run_all(lambda each: train_expert(*each, classes, folds), courses), strict=True)
-    return Panel.of(list(experts), lessons, rng), Validation.of(held_out[0], classes, positions)

@@ -8,13 +8,15 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from ..._engine import threads
 from ..._shared.types import Array
 from ...io.archives import under_prefix, with_prefix
-from ..thresholds import conformal_quantile
 from .discriminant import Discriminant
 
-_SHARE_KNOWN = 0.93  # Of held-out images. The final model has learnt from more than a fold, and keeps more.
-_MOST_HELD_OUT = 2000
+# The shares of held-out rows that are known. More of real queries are, since most copies are smaller than their
+# image, and the final model has learnt from more than a fold.
+_SHARE_OF_IMAGES, _SHARE_OF_COPIES = 0.93, 0.8
+_ENOUGH_HELD_OUT = 2000
 _IMAGES_OF_PRIOR = 2  # What all classes together weigh in one class's threshold.
 _SHARPNESSES = (0.1, 100)
 _SUPPOSED_MISTAKES = 0.25  # Among the held-out images, so that a faultless few do not make it certain.
@@ -43,6 +45,10 @@ class Verdicts(NamedTuple):
     log_novelty: Array
 
     @property
+    def likeliest(self) -> Array:
+        return self.scores.argmax(axis=1)
+
+    @property
     def probabilities(self) -> Array:
         return softmax(self.scores, axis=1)
 
@@ -50,11 +56,11 @@ class Verdicts(NamedTuple):
 class Expert(NamedTuple):
     discriminant: Discriminant
     sharpness: float  # A class's probability falls as this power of its squared distance.
-    thresholds: Array  # For each class, the greatest strangeness of a member.
+    thresholds: Array  # For each class, the greatest nonconformity of a member.
 
     def judge(self, rows: Array) -> Verdicts:
         distances = self.discriminant.squared_distances(rows)
-        log_novelty = self.discriminant.strangeness(rows, distances) - self.thresholds[distances.argmin(axis=1)]
+        log_novelty = self.discriminant.nonconformity(rows, distances) - self.thresholds[distances.argmin(axis=1)]
         return Verdicts(-self.sharpness * np.log(distances), log_novelty)
 
 
@@ -62,39 +68,43 @@ class HeldOut(NamedTuple):
     """How rows fared with discriminants that saw neither them, nor their image, nor any copy of it."""
 
     images: Array
+    is_original: Array  # Whether the row is of the image itself.
     log_distances: Array  # To each class. It is infinite to one that the fold lacked.
-    strangeness: Array
+    nonconformity: Array
 
 
-def train_expert(
-    lessons: Sequence[Rows], tests: Sequence[Rows], classes: Array, folds: Array
-) -> tuple[Expert, HeldOut]:
-    """Learn from the `lessons`, and calibrate on the `tests`. `classes` and `folds` have an entry for each image."""
-    lesson, test = Rows.joined(lessons), Rows.joined(tests)
-    discriminant = Discriminant.fit(lesson.vectors, classes[lesson.images])
-    nothing = HeldOut(np.empty(0, np.intp), np.empty((0, classes.max() + 1)), np.empty(0))
-    held_out = HeldOut(*map(np.concatenate, zip(nothing, *_hold_out(lesson, test, classes, folds), strict=True)))
+def train_expert(kinds: Sequence[Rows], classes: Array, folds: Array, *, has_originals: bool) -> tuple[Expert, HeldOut]:
+    """Learn from some kinds of rows, of which the first may be the images themselves, and calibrate on them.
+
+    `classes` and `folds` have an entry for each image.
+    """
+    rows = Rows.joined(kinds)
+    is_original = np.arange(len(rows.images)) < has_originals * len(kinds[0].images)
+    discriminant = Discriminant.fit(rows.vectors, classes[rows.images])
+    nothing = HeldOut(np.empty(0, np.intp), np.empty(0, bool), np.empty((0, classes.max() + 1)), np.empty(0))
+    held_out = HeldOut(*map(np.concatenate, zip(nothing, *_hold_out(rows, is_original, classes, folds), strict=True)))
     if not len(held_out.images):
-        return Expert(discriminant, _USUAL_SHARPNESS, _guess_thresholds(discriminant, test, classes)), held_out
+        return Expert(discriminant, _USUAL_SHARPNESS, _guess_thresholds(discriminant, rows, classes)), held_out
     sharpness = _fit_sharpness(held_out.log_distances, classes[held_out.images])
     return Expert(discriminant, sharpness, _fit_thresholds(held_out)), held_out
 
 
-def _hold_out(lesson: Rows, test: Rows, classes: Array, folds: Array) -> Iterator[HeldOut]:
-    room = _MOST_HELD_OUT
+def _hold_out(rows: Rows, is_original: Array, classes: Array, folds: Array) -> Iterator[HeldOut]:
+    n_tested = 0
     for fold in np.unique(folds):
-        is_taught = folds[lesson.images] != fold
-        taught, numbers = np.unique(classes[lesson.images[is_taught]], return_inverse=True)
-        tested = np.flatnonzero((folds[test.images] == fold) & np.isin(classes[test.images], taught))
-        if len(taught) < 2 or not len(tested) or room <= 0:
+        is_taught = folds[rows.images] != fold
+        taught, numbers = np.unique(classes[rows.images[is_taught]], return_inverse=True)
+        tested = np.flatnonzero(~is_taught & np.isin(classes[rows.images], taught))
+        # Each image itself is held out once, for the report on training.
+        if len(taught) < 2 or not len(tested) or (n_tested >= _ENOUGH_HELD_OUT and not is_original.any()):
             continue
-        tested = tested[:: math.ceil(len(tested) / _MOST_HELD_OUT)]
-        room -= len(tested)
-        discriminant = Discriminant.fit(lesson.vectors[is_taught], numbers)
-        distances = discriminant.squared_distances(rows := test.vectors[tested])
+        n_tested += len(tested)
+        discriminant = Discriminant.fit(rows.vectors[is_taught], numbers)
+        distances = discriminant.squared_distances(vectors := rows.vectors[tested])
         log_distances = np.full((len(tested), classes.max() + 1), np.inf)
         log_distances[:, taught] = np.log(distances)
-        yield HeldOut(test.images[tested], log_distances, discriminant.strangeness(rows, distances))
+        nonconformity = discriminant.nonconformity(vectors, distances)
+        yield HeldOut(rows.images[tested], is_original[tested], log_distances, nonconformity)
 
 
 def _fit_sharpness(log_distances: Array, truth: Array) -> float:
@@ -111,24 +121,33 @@ def _fit_sharpness(log_distances: Array, truth: Array) -> float:
 
 
 def _fit_thresholds(held_out: HeldOut) -> Array:
-    """Each class's usual strangeness, drawn towards that of all, plus one margin that lets most images in."""
+    """Each class's usual nonconformity, drawn towards that of all, plus one margin that lets most images in."""
     nearest, n_classes = held_out.log_distances.argmin(axis=1), held_out.log_distances.shape[1]
-    overall = held_out.strangeness.mean()
-    excess = held_out.strangeness - overall
+    overall = held_out.nonconformity.mean()
+    excess = held_out.nonconformity - overall
     totals, counts = np.bincount(nearest, excess, n_classes), np.bincount(nearest, minlength=n_classes)
     # Each image is measured against the others of its class.
     surprises = excess - (totals[nearest] - excess) / (counts[nearest] - 1 + _IMAGES_OF_PRIOR)
-    return overall + totals / (counts + _IMAGES_OF_PRIOR) + conformal_quantile(surprises, _SHARE_KNOWN)
+    margin = max(
+        _quantile_short_of_all(surprises[held_out.is_original], _SHARE_OF_IMAGES),
+        _quantile_short_of_all(surprises[~held_out.is_original], _SHARE_OF_COPIES),
+    )
+    return overall + totals / (counts + _IMAGES_OF_PRIOR) + margin
+
+
+def _quantile_short_of_all(values: Array, share: float) -> float:
+    """The greatest value never counts, since it may be that of a bad image."""
+    return float(np.sort(values)[min(int(share * len(values)), len(values) - 2)]) if len(values) else -math.inf
 
 
 def _guess_thresholds(discriminant: Discriminant, test: Rows, classes: Array) -> Array:
     distances = discriminant.squared_distances(test.vectors)
     distances[np.arange(len(distances)), classes[test.images]] = np.inf
-    to_others = np.median(discriminant.strangeness(test.vectors, distances))
+    to_others = np.median(discriminant.nonconformity(test.vectors, distances))
     return np.full(classes.max() + 1, to_others + math.log(_USUAL_REACH))
 
 
-class Panel(NamedTuple):
+class Ensemble(NamedTuple):
     """The experts, and a router that tells which kind of copy an image is like."""
 
     experts: list[Expert]
@@ -136,11 +155,11 @@ class Panel(NamedTuple):
     owners: Array  # The expert of each kind of copy.
 
     @classmethod
-    def of(cls, experts: list[Expert], lessons: Sequence[Sequence[Rows]], rng: np.random.Generator) -> "Panel":
-        owners = np.repeat(np.arange(len(lessons)), list(map(len, lessons)))
+    def of(cls, experts: list[Expert], training_sets: Sequence[Sequence[Rows]], rng: np.random.Generator) -> "Ensemble":
+        owners = np.repeat(np.arange(len(training_sets)), list(map(len, training_sets)))
         if len(experts) == 1:
             return cls(experts, None, owners)
-        kinds = [rows.vectors for lesson in lessons for rows in lesson]
+        kinds = [rows.vectors for kinds in training_sets for rows in kinds]
         chosen = [each[rng.permutation(len(each))[:_ROUTER_ROWS]] for each in kinds]
         numbers = np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
         router = Discriminant.fit(np.concatenate(chosen), numbers, pull=1)
@@ -168,7 +187,7 @@ class Panel(NamedTuple):
         return total
 
     def check(self, n_features: int, n_classes: int) -> None:
-        """Raise an error unless the parts of a loaded panel fit each other."""
+        """Raise an error unless the parts of a loaded ensemble fit each other."""
         row = np.zeros((1, len(self.experts[0].discriminant.axes)), np.float32)
         for expert in self.experts:
             expert.discriminant.check(row.size, n_classes)
@@ -195,7 +214,7 @@ class Panel(NamedTuple):
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Panel":
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Ensemble":
         experts = []
         for i in np.unique(arrays["owners"]):
             own = under_prefix(f"expert{i}", arrays)
@@ -203,3 +222,12 @@ class Panel(NamedTuple):
             experts.append(Expert(Discriminant(**own), sharpness, thresholds))
         router = Discriminant(**under_prefix("router", arrays)) if "router.axes" in arrays else None
         return cls(experts, router, arrays["owners"])
+
+
+def train_ensemble(
+    training_sets: list[list[Rows]], n_features: int, classes: Array, folds: Array, rng: np.random.Generator
+) -> tuple[Ensemble, HeldOut]:
+    """An ensemble that sees the first so many features, and how its first expert fared with held-out rows."""
+    seen = [[Rows(vectors[:, :n_features], images) for vectors, images in kinds] for kinds in training_sets]
+    trained = threads.run_all(lambda kinds: train_expert(kinds, classes, folds, has_originals=kinds is seen[0]), seen)
+    return Ensemble.of([expert for expert, _ in trained], seen, rng), trained[0][1]

@@ -15,14 +15,15 @@ from ...io.depth import Depth
 from ...io.picture import Picture
 from ...restoration.repair import Keep
 from ..samples import mirrored, repair_all, repaired
+from .blanks import is_blank
 from .copies import Recipe, make_copy
 from .experts import Rows
 from .vectors import Describer
 
-# Each recipe is applied to half of a class's images, but to at least so many, and to about so many images in all.
-_LEAST_COPIES_A_CLASS, _MOST_COPIES = 12, 3000
+# Each recipe is applied to a third of a class's images, but to at least so many, and to about so many images in all.
+_LEAST_COPIES_A_CLASS, _MOST_COPIES = 8, 2000
 _N_FOLDS = 5
-_THIN_THINGS = Keep.FLAT_PARTS | Keep.OUTLIERS
+_THIN_THINGS = Keep.FLAT_PARTS | Keep.OUTLIERS | Keep.SPECKS
 
 
 class Summary(NamedTuple):
@@ -33,6 +34,7 @@ class Summary(NamedTuple):
     depth: tuple[np.dtype, Depth]
     has_channels: bool  # Whether it came as an array with channels, which a user's function then expects.
     is_color: bool
+    is_blank: bool
     thin_things: Keep  # Those that repair would take out of it.
 
     @classmethod
@@ -45,6 +47,7 @@ class Summary(NamedTuple):
             (pixels.dtype, sample.depth),
             has_channels,
             pixels.ndim == 3,
+            is_blank(sample),
             _thin_things(sample),
         )
 
@@ -105,7 +108,7 @@ def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
 def _choose_to_copy(classes: Array, rng: np.random.Generator) -> Array:
     """Whether each image gets a copy by one recipe. Under the limit, the classes take turns."""
     ranks = _ranks_within(classes, rng)
-    is_wanted = ranks < np.maximum(np.bincount(classes)[classes] / 2, _LEAST_COPIES_A_CLASS)
+    is_wanted = ranks < np.maximum(np.bincount(classes)[classes] / 3, _LEAST_COPIES_A_CLASS)
     n_turns = max(np.searchsorted(np.bincount(ranks[is_wanted]).cumsum(), _MOST_COPIES, "right"), 1)
     return is_wanted & (ranks < n_turns)
 
@@ -151,12 +154,12 @@ def describe(
                 for number, sample in originals.items()
                 if is_copied[number]
             ]
-            kinds.append(rows_of(repair_all(copies, describer.keep) if recipe.may_need_repair else copies))
+            kinds.append(rows_of(repair_all(copies, describer.keep) if recipe.is_noisy else copies))
         return [kinds]
 
     chunks = map_images(describer.read, items, describe_with_copies, progress=progress).all_results()
     own, *copies = (Rows.joined(parts) for parts in zip(*chunks, strict=True))
     remaining = iter(copies)
-    lessons = [list(itertools.islice(remaining, len(each))) for each in recipes]
-    lessons[0].insert(0, own)
-    return lessons, lengths
+    training_sets = [list(itertools.islice(remaining, len(each))) for each in recipes]
+    training_sets[0].insert(0, own)
+    return training_sets, lengths

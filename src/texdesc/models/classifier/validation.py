@@ -20,6 +20,7 @@ class Validation(NamedTuple):
     @classmethod
     def of(cls, held_out: HeldOut, classes: Array, positions: Array) -> "Validation":
         """`classes` and `positions` have an entry for each training image."""
+        held_out = HeldOut(*(column[held_out.is_original] for column in held_out))
         truth, given = classes[held_out.images], held_out.log_distances.argmin(axis=1)
         is_right, n_classes = truth == given, classes.max() + 1
         with np.errstate(invalid="ignore"):  # A class may have no image that could be held out.
