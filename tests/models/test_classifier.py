@@ -76,14 +76,14 @@ def gravel(rng, zoom=1):
 @pytest.mark.parametrize(
     ("kind", "second_class"),
     [
-        ("scale", lambda rng: gravel(rng, 0.5)),
+        ("scale", lambda rng: gravel(rng, 0.7)),
         ("gaussian_blur", lambda rng: noise.gaussian_blur(gravel(rng), 1)),
-        ("exposure", lambda rng: tinted(gravel(rng), (0.7, 0.55, 0.39))),
+        ("light", lambda rng: tinted(gravel(rng), (0.7, 0.55, 0.39))),
     ],
 )
 def test_classes_keep_what_tells_them_apart(kind, second_class, tmp_path):
     def draw(count):
-        first = [tinted(gravel(rng), TINT) if kind == "exposure" else gravel(rng) for _ in range(count)]
+        first = [tinted(gravel(rng), TINT) if kind == "light" else gravel(rng) for _ in range(count)]
         return first + [second_class(rng) for _ in range(count)], np.repeat(["a", "b"], count)
 
     rng = np.random.default_rng(0)

@@ -16,6 +16,7 @@ Levels = tuple[float, float]
 FARTHEST = 0.5
 
 _NOISES = {"salt_and_pepper", "random_impulse", "gaussian_noise"}
+_ONLY_IN_COLOR = {"exposure", "white_balance"}  # The descriptors of texture do not see these.
 _MILD_EXPOSURES = (0.8, 1.1)
 _CHANGES = {name: each.apply for name, each in DEGRADATIONS.items()} | {
     "jpeg": lambda pixels, quality, setting: DEGRADATIONS["jpeg"].apply(pixels, round(quality), setting),
@@ -50,11 +51,12 @@ RECIPES = [
         Recipe("rotation", turned, {}),
         Recipe("scale", shrinking(FARTHEST**0.5), {}),
         Recipe("scale", shrinking(FARTHEST), {}),
-        Recipe("tilt", tilted, {}),
+        Recipe("scale", tilted, {}),
         Recipe("light", cropped, {"lamp": (1, 1.7)}),
         Recipe("light", whole, {"shadow": (0.3, 0.7)}),
+        Recipe("light", cropped, {"exposure": (0.55, 0.9)}),
+        Recipe("light", cropped, {"exposure": (1.1, 1.4)}),
         Recipe("sharpening", cropped, {"sharpening": (0.5, 1.5)}),
-        *_degraded("exposure", (cropped, (0.55, 0.9)), (cropped, (1.1, 1.4))),
         *_degraded("white_balance", (cropped, (-0.16, -0.03)), (cropped, (0.03, 0.16))),
     ],
     _degraded("salt_and_pepper", (whole, (0.3, 0.7)), (turned, (0.6, 0.8))),
@@ -86,12 +88,14 @@ def choose_recipes(kinds: tuple[str, ...], sees_color: bool) -> list[list[Recipe
     def adapted(recipe: Recipe) -> Recipe:
         if recipe.view is not turned:
             return recipe
-        if recipe.changes and sees_color and "exposure" in kinds:  # A degraded query may be a little darker too.
+        if recipe.changes and sees_color and "light" in kinds:  # A degraded query may be a little darker too.
             recipe = recipe._replace(changes={"exposure": _MILD_EXPOSURES} | recipe.changes)
         return recipe if "rotation" in kinds else recipe._replace(view=cropped)
 
-    wanted = set(kinds) if sees_color else set(kinds) - {"exposure", "white_balance"}
-    first, *others = ([adapted(each) for each in recipes if each.kind in wanted] for recipes in RECIPES)
+    def is_wanted(recipe: Recipe) -> bool:
+        return recipe.kind in kinds and (sees_color or _ONLY_IN_COLOR.isdisjoint(recipe.changes))
+
+    first, *others = ([adapted(each) for each in recipes if is_wanted(each)] for recipes in RECIPES)
     return [first, *filter(None, others)]
 
 

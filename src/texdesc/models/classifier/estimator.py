@@ -160,7 +160,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         scaling = Scaling.of(training_sets[0], describer.members, lengths)
         for rows in itertools.chain(*training_sets):
             scaling.apply(rows.vectors)
-        self._collisions = leave_out_collisions(training_sets, recipes, classes)
+        self._collisions = leave_out_collisions(training_sets, recipes, classes, folds)
 
         def train(n_features: int) -> tuple[Ensemble, Validation]:
             ensemble, held_out = train_ensemble(training_sets, n_features, classes, folds, rng)

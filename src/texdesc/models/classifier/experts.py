@@ -1,7 +1,7 @@
 """An expert for each kind of degradation, calibrated on images that it has not seen, and the choice among them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from .discriminant import Discriminant
 
 # The shares of held-out rows that are known. More of real queries are, since most copies are smaller than their
 # image, and the final model has learnt from more than a fold.
-_SHARE_OF_IMAGES, _SHARE_OF_COPIES = 0.93, 0.8
+_SHARE_OF_IMAGES, _SHARE_OF_COPIES = 0.93, 0.75
 _ENOUGH_HELD_OUT = 2000
 _IMAGES_OF_PRIOR = 2  # What all classes together weigh in one class's threshold.
 _SHARPNESSES = (0.1, 100)
@@ -81,15 +81,15 @@ def train_expert(kinds: Sequence[Rows], classes: Array, folds: Array, *, has_ori
     rows = Rows.joined(kinds)
     is_original = np.arange(len(rows.images)) < has_originals * len(kinds[0].images)
     discriminant = Discriminant.fit(rows.vectors, classes[rows.images])
-    nothing = HeldOut(np.empty(0, np.intp), np.empty(0, bool), np.empty((0, classes.max() + 1)), np.empty(0))
-    held_out = HeldOut(*map(np.concatenate, zip(nothing, *_hold_out(rows, is_original, classes, folds), strict=True)))
+    held_out = hold_out(rows, is_original, classes, folds)
     if not len(held_out.images):
         return Expert(discriminant, _USUAL_SHARPNESS, _guess_thresholds(discriminant, rows, classes)), held_out
     sharpness = _fit_sharpness(held_out.log_distances, classes[held_out.images])
     return Expert(discriminant, sharpness, _fit_thresholds(held_out)), held_out
 
 
-def _hold_out(rows: Rows, is_original: Array, classes: Array, folds: Array) -> Iterator[HeldOut]:
+def hold_out(rows: Rows, is_original: Array, classes: Array, folds: Array) -> HeldOut:
+    parts = [HeldOut(np.empty(0, np.intp), np.empty(0, bool), np.empty((0, classes.max() + 1)), np.empty(0))]
     n_tested = 0
     for fold in np.unique(folds):
         is_taught = folds[rows.images] != fold
@@ -104,7 +104,8 @@ def _hold_out(rows: Rows, is_original: Array, classes: Array, folds: Array) -> I
         log_distances = np.full((len(tested), classes.max() + 1), np.inf)
         log_distances[:, taught] = np.log(distances)
         nonconformity = discriminant.nonconformity(vectors, distances)
-        yield HeldOut(rows.images[tested], is_original[tested], log_distances, nonconformity)
+        parts.append(HeldOut(rows.images[tested], is_original[tested], log_distances, nonconformity))
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _fit_sharpness(log_distances: Array, truth: Array) -> float:
