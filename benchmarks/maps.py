@@ -9,11 +9,11 @@ from skimage.draw import line
 from sklearn.metrics import roc_auc_score
 
 import texdesc
-from texdesc import DefectDetector, noise, segment
+from texdesc import DefectDetector, PixelClassifier, noise, segment
 from texdesc.io import find_images
 from texdesc.io.sources import read_picture
 
-from . import mosaics
+from . import micrographs, mosaics
 from .damage import as_8bit
 from .markdown import table
 
@@ -38,6 +38,33 @@ def segmentation():
         ]
         rows.append([name, *(f"{np.mean(each):.1f} ({min(each):.0f})" for each in zip(*scores, strict=True))])
     yield "segmentation", table(["", "given their number", "from markers", "given neither"], rows)
+
+
+def micrograph_scores(name, make_model=PixelClassifier):
+    """From strokes on the same image, from strokes on every training image, and from their whole labels."""
+    (images, labels), (queries, truths) = micrographs.load(name, "train"), micrographs.load(name, "test")
+
+    def from_own_strokes(image, marks):
+        return (
+            segment(image, markers=marks)
+            if make_model is PixelClassifier
+            else make_model().fit([image], [marks]).predict(image)
+        )
+
+    yield micrographs.mean_iou(list(map(from_own_strokes, queries, map(micrographs.strokes, truths))), truths)
+    for marks in (map(micrographs.strokes, labels), labels):
+        yield micrographs.mean_iou(list(map(make_model().fit(images, marks).predict, queries)), truths)
+
+
+def segmentation_of_micrographs():
+    columns = {
+        f"{name}, {title}": list(micrograph_scores(name, make_model))
+        for name in micrographs.NAMES
+        for title, make_model in (("texdesc", PixelClassifier), ("scikit-image", micrographs.Forest))
+    }
+    titles = ("`segment`, from strokes on the image itself", "strokes on every training image", "whole training labels")
+    rows = [[title, *(f"{each[i]:.1f}" for each in columns.values())] for i, title in enumerate(titles)]
+    yield "micrographs", table(["", *columns], rows)
 
 
 def tilted_lamp(image):
@@ -157,4 +184,4 @@ def made_defects():
     yield "made_defects", table(["", "no flaw", *FLAWS, "mean of the flaws"], rows)
 
 
-SECTIONS = [segmentation, defects, made_defects]
+SECTIONS = [segmentation, segmentation_of_micrographs, defects, made_defects]

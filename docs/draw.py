@@ -10,7 +10,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).parent
-NAMES = ("overview", "classify", "search", "segment", "defects", "measure", "compare", "stages")
+NAMES = ("overview", "classify", "search", "pixels", "segment", "defects", "measure", "compare", "stages")
 
 plt.switch_backend("Agg")
 plt.show = lambda: None

@@ -158,6 +158,11 @@ def test_the_classifier_on_rotated_outex(tc10):
     assert not model.is_known(list(classifier.empty_frames(rng))).any()
 
 
+@pytest.mark.parametrize(("name", "least"), [("steel", [60, 60, 60]), ("superalloy", [67, 78, 86])])
+def test_pixels_of_micrographs(data_folder, name, least):
+    assert [min(pair) for pair in zip(maps.micrograph_scores(name), least, strict=True)] == least
+
+
 def test_the_classifier_at_other_distances(data_folder):
     dataset = classifier.kth_tips()
     model = TextureClassifier().fit([dataset.images[i] for i in dataset.train], dataset.labels[dataset.train])

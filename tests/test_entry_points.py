@@ -17,7 +17,7 @@ from PIL import Image
 from skimage import data
 
 import texdesc
-from texdesc import DefectDetector, Gallery, TextureClassifier, noise
+from texdesc import DefectDetector, Gallery, PixelClassifier, TextureClassifier, noise
 from texdesc.cli import main
 from texdesc.datasets import Dataset
 from texdesc.descriptors import DLBP
@@ -91,6 +91,10 @@ class Scene:
     @functools.cached_property
     def detector(self):
         return DefectDetector().fit(self.train[3:])
+
+    @functools.cached_property
+    def pixel_classifier(self):
+        return PixelClassifier().fit(self.train[2:4], [OBJECTS == 1, 2 * (OBJECTS == 2)])
 
     @functools.cached_property
     def gallery(self):
@@ -175,6 +179,9 @@ ENTRY_POINTS = DESCRIBING | {
     "TextureClassifier.is_known": lambda s: s.plain.classifier.is_known([s.query]),
     "TextureClassifier.report": lambda s: list(s.classifier.report([s.query]).values()),
     "TextureClassifier.score": lambda s: s.plain.classifier.score([*s.train, s.query], [*LABELS, 1]),
+    "PixelClassifier.fit": lambda s: s.pixel_classifier.predict_proba(s.plain.query),
+    "PixelClassifier.predict": lambda s: np.asarray(s.plain.pixel_classifier.predict(s.lazy_query)),
+    "PixelClassifier.predict_proba": lambda s: s.plain.pixel_classifier.predict_proba(s.query),
     "DefectDetector.fit": lambda s: s.detector.score_images([s.plain.query]),
     "DefectDetector.score_map": lambda s: s.plain.detector.score_map(s.query),
     "DefectDetector.score_images": lambda s: s.plain.detector.score_images([s.query]),
@@ -201,7 +208,7 @@ OTHERS = {
     "plot.precision_recall sklearn.Chi2Classifier.fit sklearn.Chi2Classifier.predict "
     "sklearn.Chi2Classifier.predict_proba sklearn.TextureFeatures.get_feature_names_out "
     "sklearn.TextureFeatures.set_params Gallery.vote Gallery.check_classes Gallery.check_matches Gallery.save "
-    "Gallery.load Gallery.from_arrays TextureClassifier.save DefectDetector.save",
+    "Gallery.load Gallery.from_arrays TextureClassifier.save PixelClassifier.save DefectDetector.save",
 }
 
 

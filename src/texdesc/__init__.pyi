@@ -37,6 +37,7 @@ from .models.classifier import TextureClassifier as TextureClassifier
 from .models.defects import DefectDetector as DefectDetector
 from .models.gallery import Gallery as Gallery
 from .models.loading import load_model as load_model
+from .models.pixels.estimator import PixelClassifier as PixelClassifier
 from .models.segmentation import segment as segment
 from .restoration.restore import restore as restore
 

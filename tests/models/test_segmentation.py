@@ -4,9 +4,9 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
-from skimage import data
+from skimage import data, feature
 
-from benchmarks import mosaics
+from benchmarks import micrographs, mosaics
 from texdesc import noise, segment
 from texdesc.cli import main
 from texdesc.io import read_labels
@@ -42,6 +42,29 @@ def test_markers_keep_their_values_through_noise():
     names = np.array([0, 7, 300, 2])
     result = segment(noise.salt_and_pepper(MOSAIC, 0.3, rng=0), markers=names[mosaics.crosses(TRUTH)])
     assert np.mean(result == names[TRUTH]) > 0.95
+
+
+@pytest.mark.parametrize("n_strokes", [1, 3])
+def test_markers_find_things_smaller_than_the_wide_window(n_strokes):
+    is_coin = ndimage.binary_opening(ndimage.binary_fill_holes(feature.canny(data.coins())), iterations=3)
+    markers = micrographs.strokes(2 - is_coin, count=n_strokes)
+    assert micrographs.mean_iou([segment(data.coins(), markers=markers)], [2 - is_coin]) > 80
+
+
+def test_without_markers_it_chooses_its_window_or_takes_one():
+    rng = np.random.default_rng(0)
+    truth = 1 + (ndimage.gaussian_filter(rng.normal(size=(256, 256)), 5) > 0)
+    speckled = truth**2 * rng.gamma(3, size=truth.shape)
+    assert mosaics.share_right(segment(speckled, 2), truth) > 93
+    assert mosaics.share_right(segment(speckled, window=6), truth) > 93
+    assert mosaics.share_right(segment(speckled, 2, window=50), truth) < 80
+
+
+@pytest.mark.parametrize("zoom", [0.6, 3])
+def test_a_window_may_follow_the_magnification(zoom):
+    image, truth = noise.rescale(MOSAIC, zoom), ndimage.zoom(TRUTH, zoom, order=0)
+    assert mosaics.share_right(segment(image, 3, window=round(50 * zoom)), truth) > 90
+    assert np.mean(segment(image, markers=mosaics.crosses(truth), window=round(50 * zoom)) == truth) > 0.9
 
 
 def test_one_label_may_cover_two_textures():
@@ -80,6 +103,7 @@ def test_small_and_flat_images_get_as_many_regions_as_were_asked_for(image):
     ("call", "message"),
     [
         (lambda: segment(MOSAIC, 65), "n_regions must be from 1 to 64"),
+        (lambda: segment(MOSAIC, window=1), "window must be from 2 to 800"),
         (lambda: segment(MOSAIC[:4, :4], 2), "too small"),
         (lambda: segment(MOSAIC, 2, markers=TRUTH), "markers has 3 labels"),
         (lambda: segment(MOSAIC, markers=0 * TRUTH), "markers must hold from 1 to 64"),

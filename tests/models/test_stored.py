@@ -8,7 +8,7 @@ import samples
 from numpy.testing import assert_allclose
 from skimage import data
 
-from texdesc import DefectDetector, Gallery, load_model
+from texdesc import DefectDetector, Gallery, PixelClassifier, load_model
 
 STORED = Path(__file__).parents[1] / "data" / "models_v1"
 QUERIES = [data.grass()[300:364, :64], data.brick()[300:364, :64]]
@@ -33,6 +33,7 @@ MODELS = {name: fitted_descriptor(name) for name, each in samples.DESCRIPTORS.it
 MODELS["classifier"] = lambda: load_model(STORED / "classifier.npz")
 MODELS["detector 1"] = lambda: load_model(STORED / "detector.npz")
 MODELS["detector"] = lambda: DefectDetector().fit(QUERIES[:1])
+MODELS["pixels"] = lambda: PixelClassifier().fit(QUERIES, [np.eye(64, dtype=int) * each for each in (1, 2)])
 MODELS["gallery"] = lambda: Gallery.build(QUERIES, ["a", "b"], "lbp")
 
 

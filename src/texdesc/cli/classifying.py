@@ -13,6 +13,7 @@ from ..io.writing import check_destination, printable, spare_name, write_lines, 
 from . import options
 from .galleries import batch_options_for, find_gallery
 from .reporting import count_bad_files, salvage, shows_progress, tell
+from .segmenting import train_pixels
 
 if TYPE_CHECKING:
     from ..models.classifier import TextureClassifier
@@ -23,6 +24,7 @@ _MOST_CONFUSIONS = 10
 @click.command()
 @click.argument("folder", type=options.FOLDER)
 @click.option("-o", "--output", required=True, type=options.OUTPUT, help="The model to write, an .npz file.")
+@click.option("--labels", type=options.FOLDER, help="A folder of scribbles or label images, to classify pixels.")
 @click.option("--descriptor", metavar="NAME", help="Descriptors joined by +.  [default: robust+clbp+letrist+color]")
 @options.params
 @click.option("--augment/--no-augment", default=True, help="Also learn from changed copies.  [default: augment]")
@@ -36,6 +38,7 @@ _MOST_CONFUSIONS = 10
 def train(
     folder: Path,
     output: Path,
+    labels: Path | None,
     descriptor: str | None,
     params: dict[str, Any],
     augment: bool,
@@ -50,14 +53,23 @@ def train(
 
     FOLDER has a subfolder for each class. If those lie within train and test, it learns from train alone.
     Prints the accuracy on held-out images, and the classes that it confuses.
+
+    With --labels, it learns the classes of pixels instead, for `texdesc segment --model`. Each label file has the stem
+    of its image in FOLDER, and 0 is unmarked.
     """
+    check_destination(output, (".npz",))
+    if labels is not None:
+        if descriptor or params or copies or class_pattern or layout["groups"] or not augment:
+            raise ValueError("Beside --labels, the only options are --masks, --channel, --seed and --workers.")
+        train_pixels(folder, labels, layout["masks"], output, channel=channel, random_state=seed, workers=workers)
+        return
+
     import numpy as np
 
     from .. import datasets
     from ..descriptors import as_descriptor
     from ..models.classifier import TextureClassifier
 
-    check_destination(output, (".npz",))
     chosen = as_descriptor(descriptor or TextureClassifier.DEFAULT, **params)
     dataset = datasets.load(folder, labels=class_pattern, **layout)
     dataset = dataset if dataset.train is None else dataset.select(np.sort(dataset.train))

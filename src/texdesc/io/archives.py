@@ -13,7 +13,7 @@ from .writing import check_destination, replacing
 
 Result = TypeVar("Result")
 
-FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 2, "detector": 2}
+FORMAT_VERSIONS = {"gallery": 1, "descriptor": 1, "classifier": 2, "detector": 2, "pixel classifier": 1}
 _UNMARKED_KIND = "gallery"
 _MAY_BE_UNDEFINED = ("cv_accuracy", "recalls", "depth.dimmest")
 

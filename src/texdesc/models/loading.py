@@ -21,7 +21,7 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
 
     Returns
     -------
-    model : TextureClassifier, DefectDetector, Descriptor or Gallery
+    model : TextureClassifier, PixelClassifier, DefectDetector, Descriptor or Gallery
 
     Raises
     ------
@@ -33,6 +33,7 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
         "gallery": Gallery.from_arrays,
         "classifier": _classifier,
         "detector": _detector,
+        "pixel classifier": _pixel_classifier,
     }
     builders = {kind: functools.partial(build, functions=functions) for kind, build in builders.items()}
     model = read_archive(path, builders, "a model that texdesc saved")
@@ -53,3 +54,9 @@ def _detector(stored: dict[str, Array], functions: Sequence[Callable[..., Any]])
     from .defects import DefectDetector
 
     return DefectDetector._from_arrays(stored)
+
+
+def _pixel_classifier(stored: dict[str, Array], functions: Sequence[Callable[..., Any]]) -> Any:
+    from .pixels.estimator import PixelClassifier
+
+    return PixelClassifier._from_arrays(stored)

@@ -16,14 +16,22 @@ from ..restoration.restore import restore_region
 MAX_CHANNELS = 16
 
 
-def as_sample(picture: Picture) -> Picture:
+def check_channels(picture: Picture) -> None:
     if picture.pixels.shape[2:] > (MAX_CHANNELS,):
         raise ValueError(
             f"image has shape {picture.pixels.shape}, but must have its channels last, and at most {MAX_CHANNELS}."
         )
-    picture = mirrored(picture).without_alpha()
+
+
+def check_finite(picture: Picture) -> Picture:
     if picture.pixels.dtype.kind == "f":
         finite_range(picture.pixels, "image")
+    return picture
+
+
+def as_sample(picture: Picture) -> Picture:
+    check_channels(picture)
+    picture = check_finite(mirrored(picture).without_alpha())
     return picture if picture.is_color else picture.as_rgb().in_grey()
 
 

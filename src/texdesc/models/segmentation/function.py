@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ... import noise
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
 from ..._shared.types import Array, ImageLike
@@ -11,14 +12,18 @@ from ...io.picture import Picture
 from ...io.sources import read_label_image, read_picture
 from ...restoration.repair import Keep
 from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
+from ..pixels.model import PixelModel
 from ..samples import as_sample, repaired
 from .features import measure
 from .grid import Grid
-from .merging import find_regions, sharpen
+from .merging import find_regions, has_distinct_regions, sharpen
 from .partition import Partition, Seeds
+from .small_windows import WINDOWS, cluster_pixels
 
 MAX_REGIONS = 64
 MAX_PIXELS = 2**27
+_WIDE_WINDOW, _WINDOW_LIMITS = 50, (2, 800)  # The first is what the features and the grid see of an image as it is.
+_MOST_DEPENDENCE = 0.3  # Two equal regions that were the clusters themselves would have 1.
 _LEAST_SIDE_TO_ZOOM = 256
 _ROWS_AT_ONCE = 64
 
@@ -28,11 +33,12 @@ def segment(
     n_regions: int | None = None,
     *,
     markers: ImageLike | None = None,
+    window: int | None = None,
     mask: ImageLike | None = None,
     channel_axis: int | None = None,
     workers: int | None = None,
 ) -> Array:
-    """Divide an image into regions of one texture each. See :doc:`/segment`.
+    """Divide an image into regions or things of one texture each. See :doc:`/segment`.
 
     The image is first repaired as by `restore`. Patches of one texture get the same label, even if they do not touch.
     The result depends on nothing but the arguments.
@@ -40,11 +46,14 @@ def segment(
     Parameters
     ----------
     image : array_like, path or PIL.Image.Image
-        Grey or colour, of at most 2²⁷ pixels.
+        Grey, colour or of up to 16 channels, and of at most 2²⁷ pixels.
     n_regions : int, optional
         The number of textures, up to 64. Without it or `markers`, there are as many as are clearly distinct.
     markers : (M, N) array_like of int, or path, optional
         Scribbles: the label of each marked pixel, and 0 elsewhere. One label may cover several textures.
+    window : int, optional
+        The side in pixels of what it looks at, from 2 to 800: about that of the smallest region. By default it is
+        chosen by the `markers` or for `n_regions`, and is 50 without either.
     mask : (M, N) array_like, optional
         Segment only where this is not zero. Values outside it have no effect, and may be NaN.
     channel_axis : int, optional
@@ -73,16 +82,70 @@ def segment(
     marks = None if markers is None else read_label_image(markers, picture, "markers")
     names = None if marks is None else _check_markers(marks, count)
 
+    side = None if window is None else check_integer(window, "window", *_WINDOW_LIMITS)
+    if side is not None and side > WINDOWS[-1] and height * width * (_WIDE_WINDOW / side) ** 2 > MAX_PIXELS:
+        raise ValueError(f"window is {side}, and image is too large for one between {WINDOWS[-1]} and {_WIDE_WINDOW}.")
+
     with threads.limit(workers), serial_blas():
         sample = as_sample(picture).with_depth()
-        sample = sample.in_units(EIGHT_BITS) if sample.depth.has_8_bits else sample
-        partition = _divide(repaired(sample, Keep.OUTLIERS), inside, count, marks, names)
-        regions = _at_pixels(partition, shape)
+        sample = repaired(sample.in_units(EIGHT_BITS) if sample.depth.has_8_bits else sample, Keep.OUTLIERS)
+        if marks is not None and names is not None:
+            return np.where(marks > 0, marks, _from_markers(picture, sample, inside, marks, names, side) * inside)
+        regions = _without_markers(sample, inside, count, side)
+    ranks = np.argsort(np.argsort(-np.bincount(regions[inside], minlength=regions.max() + 1), kind="stable"))
+    return (ranks.astype(np.int32) + 1)[regions] * inside
 
-    if marks is None or names is None:
-        ranks = np.argsort(np.argsort(-np.bincount(regions[inside], minlength=len(partition)), kind="stable"))
-        return (ranks.astype(np.int32) + 1)[regions] * inside
-    return np.where(marks > 0, marks, names[partition.owners - 1][regions] * inside)
+
+def _from_markers(
+    picture: Picture, sample: Picture, inside: Array, marks: Array, names: Array, window: int | None
+) -> Array:
+    """Wide regions if they are distinct, and otherwise what a pixel classifier learns from those."""
+    if len(names) == 1:
+        return np.full(inside.shape, names[0])
+    if window is None or window > WINDOWS[-1]:
+        partition, regions = _wide_regions(sample, inside, None, marks, window or _WIDE_WINDOW)
+        if window is not None or has_distinct_regions(partition):
+            return names[partition.owners - 1][regions]
+    return PixelModel.of_picture(picture, marks).apply(picture, gives_labels=True)
+
+
+def _without_markers(sample: Picture, inside: Array, count: int | None, window: int | None) -> Array:
+    """Wide regions, unless the image has none and so many were asked for."""
+    if window is not None and window <= WINDOWS[-1]:
+        return cluster_pixels(sample, inside, count, [window])
+    partition, regions = _wide_regions(sample, inside, count, None, window or _WIDE_WINDOW)
+    if window is None and count is not None and not has_distinct_regions(partition):
+        clusters = cluster_pixels(sample, inside, count, WINDOWS)
+        if _are_unrelated(regions[inside], clusters[inside], count):
+            return clusters
+    return regions
+
+
+def _are_unrelated(regions: Array, clusters: Array, count: int) -> bool:
+    """Whether all regions hold much the same mixture of the clusters, of which none is missing."""
+    table = np.bincount(regions * count + clusters, minlength=count**2).reshape(count, count) / len(regions)
+    by_chance = np.outer(table.sum(axis=1), shares := table.sum(axis=0))
+    return bool(shares.all() and np.abs(table - by_chance).sum() < _MOST_DEPENDENCE)
+
+
+def _wide_regions(
+    sample: Picture, inside: Array, count: int | None, marks: Array | None, window: int
+) -> tuple[Partition, Array]:
+    """The partition of the cells, and each pixel's region. Another window is had by resizing the image."""
+    names = None if marks is None else np.unique(marks[marks > 0])
+    if window == _WIDE_WINDOW:
+        partition = _divide(sample, inside, count, marks, names)
+        return partition, _at_pixels(partition, inside.shape)
+    pixels = noise.rescale(sample.pixels, _WIDE_WINDOW / window, channel_axis=-1 if sample.pixels.ndim == 3 else None)
+    places = np.ix_(*(np.arange(old) * new // old for old, new in zip(inside.shape, pixels.shape, strict=False)))
+
+    def moved(values: Array) -> Array:
+        np.maximum.at(out := np.zeros(pixels.shape[:2], values.dtype), places, values)
+        return out
+
+    resized = sample._replace(pixels=pixels, mask=None)
+    partition = _divide(resized, moved(inside), count, None if marks is None else moved(marks), names)
+    return partition, _at_pixels(partition, pixels.shape[:2])[places]
 
 
 def _check_markers(marks: Array, count: int | None) -> Array:

@@ -44,7 +44,8 @@ class Grid:
         rng, candidates = np.random.default_rng(0), np.flatnonzero(inside)
         self._spread_out = rng.choice(candidates, min(_MOST_SAMPLES, len(candidates)), replace=False)
         self.samples = np.union1d(self._spread_out, wanted)
-        self.sample_weight = min(len(candidates) * zoom**2, _CELLS_OF_FULL_WEIGHT) / len(self.samples)
+        self.share_of_full_weight = min(len(candidates) * zoom**2 / _CELLS_OF_FULL_WEIGHT, 1)
+        self.sample_weight = self.share_of_full_weight * _CELLS_OF_FULL_WEIGHT / len(self.samples)
         for plane in features:
             plane -= plane.take(self.samples).mean()
         self.local = self._smoothed_at(self.samples, _LOCAL_SIGMA)

@@ -1,5 +1,7 @@
 """From too many regions to the right ones."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
@@ -12,8 +14,10 @@ _SHARE_AT_ONCE, _SHARE_WITH_MARKERS = 0.25, 0.5  # Of the merges that are still 
 _FINAL_ROUNDS = 2
 # The usual step within a texture is 1 in each dimension. To count as one more texture, a region needs a clearer one.
 _CLEAR_STEP, _CLEAR_STEP_TO_COUNT = 5, 50
-# Where the number is not given, a merge that costs less than the first is always made, and one beyond the second never.
-_DOUBTFUL_COSTS = (15_000, 120_000)
+# Where the number is not given, merging stops at this cost, divided by a power of the number of regions, since
+# many regions are small ones. Both were chosen on the mosaics of even-numbered textures.
+_STOPPING_COST, _POWER_OF_COUNT = 290_000, 1.25
+_NEARLY = 0.5  # Of that cost. Mosaics give over 0.7, and pictures of smaller things seldom 0.35.
 
 _LEAST_SHARE_OF_A_MARKER = 0.15  # A smaller part of it in another region is taken for a stray.
 _SEED_SIDE = 5  # In cells.
@@ -28,7 +32,7 @@ def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
     if len(seeds.cells):
         partition = _refined(_seeded(partition, seeds), least)
     if count is None and not len(seeds.cells):
-        partition = _before_the_leap(partition)
+        partition = _merged_while_alike(partition)
     else:
         while len(partition) > count if count else not partition.owners.all():
             partition = _merged(partition, partition.merging_costs(_CLEAR_STEP), least)
@@ -79,17 +83,26 @@ def _merged(partition: Partition, costs: Array, least: int) -> Partition:
     return _refined(partition.merged(_cheapest_pairs(costs, max(int(n_at_once), 1))), least)
 
 
-def _before_the_leap(partition: Partition) -> Partition:
-    """Merge on, and go back to where the cost of the next merge exceeded all before it by the most."""
-    cheap, dear = _DOUBTFUL_COSTS
-    best, greatest_leap, dearest = partition, 0.0, cheap / 2
+def _merged_while_alike(partition: Partition) -> Partition:
     while True:
-        cost = min(float((costs := partition.merging_costs(_CLEAR_STEP_TO_COUNT)).min()), dear)
-        if cost > cheap and cost / dearest > greatest_leap:
-            best, greatest_leap = partition, cost / dearest
-        if cost == dear:
-            return best
-        partition, dearest = _merged(partition, costs, 1), max(dearest, cost)
+        costs = partition.merging_costs(_CLEAR_STEP_TO_COUNT)
+        if _in_stopping_costs(costs.min(), partition) >= 1:
+            return partition
+        partition = _merged(partition, costs, 1)
+
+
+def has_distinct_regions(partition: Partition) -> bool:
+    """Whether the typical region differs from its nearest rival nearly as textures do. Those of one marker are none."""
+    costs, owners = partition.merging_costs(_CLEAR_STEP_TO_COUNT), partition.owners
+    costs[(owners[:, None] == owners) & (owners > 0)] = np.inf
+    to_nearest = np.minimum(costs.min(axis=0), costs.min(axis=1))
+    return _in_stopping_costs(np.median(to_nearest), partition) >= _NEARLY
+
+
+def _in_stopping_costs(cost: float, partition: Partition) -> float:
+    """A small image has less evidence to offer, and needs less."""
+    evidence = math.sqrt(partition.grid.share_of_full_weight)
+    return float(cost * len(partition) ** _POWER_OF_COUNT / (_STOPPING_COST * evidence))
 
 
 def _cheapest_pairs(costs: Array, count: int) -> list[tuple[int, int]]:

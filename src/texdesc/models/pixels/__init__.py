@@ -1,0 +1,1 @@
+"""Classifying each pixel, from scribbles or from whole label images."""
