@@ -17,7 +17,7 @@ _CLEAR_STEP, _CLEAR_STEP_TO_COUNT = 5, 50
 # Where the number is not given, merging stops at this cost, divided by a power of the number of regions, since
 # many regions are small ones. Both were chosen on the mosaics of even-numbered textures.
 _STOPPING_COST, _POWER_OF_COUNT = 290_000, 1.25
-_NEARLY = 0.5  # Of that cost. Mosaics give over 0.7, and pictures of smaller things seldom 0.35.
+_NEARLY = 0.38  # Of that cost. Mosaics of like textures give 0.4 or more, and pictures of smaller things mostly less.
 
 _LEAST_SHARE_OF_A_MARKER = 0.15  # A smaller part of it in another region is taken for a stray.
 _SEED_SIDE = 5  # In cells.
