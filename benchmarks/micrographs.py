@@ -48,7 +48,9 @@ class Forest:
         pairs = zip(images, label_images, strict=True)
         rows, labels = zip(*((Forest.features(x)[marks > 0], marks[marks > 0]) for x, marks in pairs), strict=True)
         self.forest = RandomForestClassifier(50, max_depth=10, max_samples=0.05, random_state=0)
-        self.forest.fit(np.concatenate(rows), np.concatenate(labels))
+        rows, labels = np.concatenate(rows), np.concatenate(labels)
+        step = len(rows) // 300_000 | 1  # All pixels of whole label images would take it many minutes.
+        self.forest.fit(rows[::step], labels[::step])
         return self
 
     def predict(self, image):

@@ -323,3 +323,67 @@ def textons(vectors, centers):
     scaled = vectors * np.log1p(lengths / 0.03) / np.maximum(lengths, 1e-30)
     nearest = np.square(scaled[:, None] - centers).sum(axis=-1).argmin(axis=1)
     return np.bincount(nearest, minlength=len(centers)) / len(nearest)
+
+
+def size_features(entries, n_voxels):
+    """The IBSI's 16 shared features and the energy, from a (level, j) for each run, zone or voxel."""
+    i, j = np.array(entries, float).T
+    counts = [np.unique(each, axis=0, return_counts=True)[1] for each in (i, j, entries)]
+    by_level, by_size, shares = np.sum(counts[0] ** 2), np.sum(counts[1] ** 2), counts[2] / len(i)
+    emphases = [j**-2, j**2, i**-2, i**2, (i * j) ** -2, (i / j) ** 2, (j / i) ** 2, (i * j) ** 2]
+    uniformities = [by_level / len(i), by_level / len(i) ** 2, by_size / len(i), by_size / len(i) ** 2]
+    entropy = -np.sum(shares * np.log2(shares))
+    return np.array(
+        [*map(np.mean, emphases), *uniformities, len(i) / n_voxels, i.var(), j.var(), entropy, np.sum(shares**2)]
+    )
+
+
+def ibsi_families(levels, outline, merge):
+    """All but GLCM, for levels from 1 with 0 where a voxel does not count."""
+    level_at = {tuple(place): levels[*place] for place in np.argwhere(levels)}
+    steps = [step for step in itertools.product((-1, 0, 1), repeat=levels.ndim) if any(step)]
+
+    def beside(place, step, times=1):
+        return level_at.get(tuple(at + times * by for at, by in zip(place, step, strict=True)))
+
+    runs = [
+        [
+            (level, next(n for n in itertools.count(1) if beside(place, step, n) != level))
+            for place, level in level_at.items()
+            if beside(place, step, -1) != level
+        ]
+        for step in steps[len(steps) // 2 :]
+    ]
+    glrlm = np.mean([size_features(each, len(level_at)) for each in runs], axis=0)
+    glrlm = size_features(list(itertools.chain(*runs)), len(level_at) * len(runs)) if merge else glrlm
+
+    depths = ndimage.distance_transform_cdt(np.pad(outline, 1), "taxicab")[(slice(1, -1),) * levels.ndim]
+    zones = []
+    for level in set(level_at.values()):
+        numbers, count = ndimage.label(levels == level, np.ones((3,) * levels.ndim))
+        zones += [(level, np.sum(numbers == n), depths[numbers == n].min()) for n in range(1, count + 1)]
+    glszm, gldzm = (size_features(np.array(zones)[:, [0, k]], len(level_at)) for k in (1, 2))
+
+    around = [(level, [each for step in steps if (each := beside(place, step))]) for place, level in level_at.items()]
+    ngldm = size_features([(level, 1 + others.count(level)) for level, others in around], len(level_at))
+    return np.concatenate([glrlm[:16], glszm[:16], gldzm[:16], ngtdm([each for each in around if each[1]]), ngldm])
+
+
+def ngtdm(voxels):
+    """From each voxel's level and those of its neighbours."""
+    if not voxels:
+        return np.zeros(5)
+    i, counts = np.unique([level for level, _ in voxels], return_counts=True)
+    p, s = (
+        counts / len(voxels),
+        np.array([sum(abs(k - np.mean(near)) for k, near in voxels if k == each) for each in i]),
+    )
+    gaps, both = np.subtract.outer(i, i), np.add.outer(p, p)
+    imbalance = np.abs(np.subtract.outer(i * counts, i * counts)).sum() / len(voxels)
+    return [
+        1 / (p @ s) if s.any() else 1e6,
+        p @ gaps**2 @ p / max(len(i) * (len(i) - 1), 1) * s.sum() / len(voxels),
+        p @ s / imbalance if imbalance else 0,
+        np.sum(np.abs(gaps) * np.add.outer(p * s, p * s) / both) / len(voxels),
+        np.sum(both * gaps**2) / s.sum() if s.any() else 0,
+    ]

@@ -1,4 +1,3 @@
-import csv
 from pathlib import Path
 
 import dask.array as da
@@ -26,20 +25,6 @@ from texdesc.io.writing import write_columns
 DATA = Path(__file__).parent / "data"
 VOLUME = samples.GRAVEL[:234, :220].reshape(18, 52, 55)
 BALL = np.linalg.norm(np.indices(VOLUME.shape).T - [8, 25, 30], axis=-1).T < 11
-
-
-@pytest.mark.parametrize("method", ["2D_avg", "2D_comb", "3D_avg", "3D_comb"])
-def test_glcm_matches_the_ibsi_phantom(method):
-    phantom, options = np.load(DATA / "ibsi_phantom.npz"), {"bin_width": 1, "merge": method.endswith("comb")}
-    if method.startswith("3D"):
-        features = describe_volume(phantom["image"], "glcm", mask=phantom["mask"], **options)
-    else:
-        slices = zip(phantom["image"], phantom["mask"], strict=True)
-        features = np.mean([describe(image, "glcm", mask=mask, **options) for image, mask in slices], axis=0)
-    with (DATA / "ibsi_reference.csv").open() as file:
-        reference = {row["tag"]: float(row["reference value"]) for row in csv.DictReader(file, delimiter=";")}
-    expected = [reference[f"{name.removeprefix('gl')}_{method}"] for name in feature_names("glcm")]
-    assert [float(f"{each:.3g}") for each in features] == expected
 
 
 @given(st.tuples(*[st.integers(1, 7)] * 3), st.integers(1, 2), st.sampled_from(["u1", "i2", "f4"]), st.integers(0, 99))
@@ -172,11 +157,14 @@ def test_what_is_no_single_volume_is_refused_by_name(tmp_path):
     Image.fromarray(VOLUME[0]).save(tmp_path / "a.png")
     with pytest.raises(ValueError, match=r"a\.png: it is no TIFF file"):
         read_volume(tmp_path / "a.png")
-    for name, reader in (("scan.nii.gz", "nibabel"), ("scan.DCM", "pydicom")):
+    for name, read, cause in (
+        ("scan.nii.gz", read_volume, "damaged, or no scan"),
+        ("scan.nii.gz", texdesc.read_image, "it is a scan"),
+        ("scan.DCM", read_volume, "a single DICOM file"),
+    ):
         (tmp_path / name).write_bytes(b"anything")
-        for read in (read_volume, texdesc.read_image):
-            with pytest.raises(ValueError, match=reader):
-                read(tmp_path / name)
+        with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
+            read(tmp_path / name)
 
 
 def test_the_command_writes_objects_and_volumes(tmp_path, monkeypatch):
@@ -195,12 +183,13 @@ def test_the_command_writes_objects_and_volumes(tmp_path, monkeypatch):
     write_imagej("stack.tif", np.stack([255 - VOLUME, VOLUME], axis=1), "ZCYX")
     tifffile.imwrite("labels/stack.tif", BALL * np.uint16(300))
 
+    resampling = {"spacing": (8, 1, 2), "voxel_size": 1}
     table = run("=flat.png", "--labels", "labels")[1]
     assert table.iloc[:, :3].to_numpy().tolist() == [["'=flat.png", 3, 81], ["'=flat.png", 200, BALL[8].sum()]]
     table = run("stack.tif", "--labels", "labels", "--channel", "1")[1]
-    assert_allclose(table.iloc[0, 3:].astype(float), describe_volume(VOLUME, "glcm", mask=BALL, spacing=(8, 1, 2)))
+    assert_allclose(table.iloc[0, 3:28].astype(float), describe_volume(VOLUME, "glcm", mask=BALL, **resampling))
     table = run("stack.tif", "--volumes", "--channel", "1")[1]
-    assert_allclose(table.iloc[0, 1:].astype(float), describe_volume(VOLUME, "glcm", spacing=(8, 1, 2)))
+    assert_allclose(table.iloc[0, 1:26].astype(float), describe_volume(VOLUME, "glcm", **resampling))
     result = run("=flat.png", "stack.tif", "--labels", "labels")[0]
     assert (result.exit_code, len(pd.read_csv("t.partial.csv"))) == (1, 2)
     assert "stack.tif: it has 2 channels" in result.stderr

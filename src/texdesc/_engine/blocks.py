@@ -139,11 +139,7 @@ class Block:
 
     def range(self) -> Range:
         """Its share of the least and the greatest pixel that counts."""
-        if self.mask is None:
-            return Range(self.pixels.min(axis=(1, 2)).astype(float), self.pixels.max(axis=(1, 2)).astype(float))
-        values, counted = self.pixels.astype(float), self.mask.view(bool)
-        low = values.min(axis=(1, 2), initial=np.inf, where=counted)
-        return Range(low, values.max(axis=(1, 2), initial=-np.inf, where=counted))
+        return Range.of(self.pixels, self.mask)
 
     def at_least(self, thresholds: Array) -> Array:
         """A uint8 map that is 1 where a pixel is at least its image's threshold, or ties with it."""

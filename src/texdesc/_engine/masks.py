@@ -20,7 +20,9 @@ def bounding_box(mask: Array) -> Box:
 
 
 def bounding_slices(mask: Array) -> tuple[slice, ...]:
-    """As `bounding_box`, for a volume."""
+    """Those of `bounding_box`, for an image or a volume."""
+    if mask.ndim == 2:
+        return bounding_box(mask).slices
     layers = np.flatnonzero(mask.any(axis=(1, 2)))
     return slice(int(layers[0]), int(layers[-1]) + 1), *bounding_box(mask.max(axis=0)).slices
 

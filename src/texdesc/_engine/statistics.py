@@ -43,6 +43,14 @@ class Range(NamedTuple):
     high: Array
 
     @classmethod
+    def of(cls, stack: Array, mask: Array | None) -> "Range":
+        if mask is None:
+            return cls(stack.min(axis=(1, 2)).astype(float), stack.max(axis=(1, 2)).astype(float))
+        values, counted = stack.astype(float), mask.view(bool)
+        low = values.min(axis=(1, 2), initial=np.inf, where=counted)
+        return cls(low, values.max(axis=(1, 2), initial=-np.inf, where=counted))
+
+    @classmethod
     def merge(cls, shares: Sequence["Range"]) -> "Range":
         lows, highs = zip(*shares, strict=True)
         return cls(np.min(lows, axis=0), np.max(highs, axis=0))

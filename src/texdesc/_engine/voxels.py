@@ -9,7 +9,9 @@ from .._shared.types import Array
 from .._shared.validation import check_number, one_or_more
 
 MAX_STRETCH = 100
-_ALMOST = 1e-3  # Spacings that differ by less than this share are equal.
+_ALMOST = 1e-3  # Of a voxel.
+#: Sides that differ by less than this share count as equal, since interpolating would blur more than it mends.
+NEARLY_CUBIC = 0.05
 
 Stretch = tuple[float, ...]
 NO_STRETCH = (1.0, 1.0, 1.0)
@@ -17,14 +19,18 @@ NO_STRETCH = (1.0, 1.0, 1.0)
 
 def check_spacing(spacing: Any) -> Stretch:
     """The length of a voxel along each axis, in units of its shortest."""
-    if spacing is None:
+    if spacing is None or max(sides := check_sides(spacing)) <= (1 + NEARLY_CUBIC) * min(sides):
         return NO_STRETCH
+    return tuple(ratio if (ratio := side / min(sides)) > 1 + _ALMOST else 1.0 for side in sides)
+
+
+def check_sides(spacing: Any) -> list[float]:
     sides = [check_number(side, "spacing", 0) for side in one_or_more(spacing, "spacing", 3)]
     if len(sides) != 3 or not 0 < max(sides) <= MAX_STRETCH * min(sides):
         raise ValueError(
             f"spacing must be three positive numbers, for z, y and x, at most {MAX_STRETCH} times apart, not {spacing}."
         )
-    return tuple(ratio if (ratio := side / min(sides)) > 1 + _ALMOST else 1.0 for side in sides)
+    return sides
 
 
 def stretched_shape(shape: tuple[int, ...], stretch: Stretch) -> tuple[int, ...]:
@@ -53,11 +59,11 @@ class Slab(NamedTuple):
             positions = np.arange(stretched_shape(values.shape, self.stretch)[axis]) / factor
             if axis == self.axis:
                 positions = np.arange(self.start, self.stop) / factor - self.source[axis].start
-            values, mask = _interpolate(values, mask, positions.clip(0, values.shape[axis] - 1), axis)
+            values, mask = interpolate(values, mask, positions.clip(0, values.shape[axis] - 1), axis)
         return values, mask
 
 
-def _interpolate(values: Array, mask: Array | None, positions: Array, axis: int) -> tuple[Array, Array | None]:
+def interpolate(values: Array, mask: Array | None, positions: Array, axis: int) -> tuple[Array, Array | None]:
     before, after = np.floor(positions).astype(np.intp), np.ceil(positions).astype(np.intp)
     dtype = np.result_type(values, np.float32)
     first, second = (values.take(each, axis).astype(dtype, copy=False) for each in (before, after))

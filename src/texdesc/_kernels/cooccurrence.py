@@ -240,21 +240,3 @@ def slide_haralick(
                     n_used += 1
             for i in range(out.shape[2] if n_used > 1 else 0):
                 out[row, column, i] /= n_used
-
-
-@kernel
-def count_pairs(levels: Array, margin: int, n_layers: int, offsets: Array, out: Array) -> None:
-    """Add to `out[direction]` the pairs that begin in the first layers of a volume of levels.
-
-    The volume has a margin after its layers, and on both sides of its rows and columns. That holds the last level.
-    """
-    side, stop = np.uintp(out.shape[1]), levels.shape[2] - margin
-    for z in range(n_layers):
-        for y in range(margin, levels.shape[1] - margin):
-            firsts = levels[z, y, margin:stop]
-            for direction in range(len(offsets)):
-                across = offsets[direction, 2]
-                seconds = levels[z + offsets[direction, 0], y + offsets[direction, 1], margin + across : stop + across]
-                counts = out[direction].reshape(side * side)
-                for x in range(len(firsts)):
-                    counts[firsts[x] * side + seconds[x]] += 1

@@ -117,7 +117,11 @@ def check_labels(labels: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
     """An image of labels, where 0 stands for none."""
     array = check_shape(labels, shape, name)
     if array.dtype.kind == "f":
-        raise TypeError(f"{name} must hold integers, not {array.dtype}. Use {name}.astype(int).")
+        with np.errstate(invalid="ignore"):
+            whole = array.astype(np.int64)
+        if not np.array_equal(whole, array):
+            raise TypeError(f"{name} must hold integers, but has fractions or NaN. Was it interpolated?")
+        array = whole
     if array.min() < 0:
         raise ValueError(f"{name} must not be negative. Use 0 for the background.")
     return array.astype(np.uint8) if array.dtype == bool else array

@@ -22,15 +22,15 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", required=True, type=options.OUTPUT, help="The file to write: .npz (a gallery) or .csv.")
 @click.option("--append", is_flag=True, help="Add to the gallery that the .npz already holds, if it exists.")
 @click.option(
-    "--labels", type=options.FOLDER, help="A folder of label images, matched by stem. Each object gets a row."
+    "--labels", type=options.EXISTING, help="A label image, or a folder of them by stem. Each object gets a row."
 )
-@click.option("--volumes", is_flag=True, help="The files are TIFF stacks. Each gets a row.")
+@click.option("--volumes", is_flag=True, help="The files are TIFF stacks or scans. Each gets a row.")
 @click.option(
     "--spacing",
     metavar="Z,Y,X",
-    type=options.literal,
-    help="The size of a voxel, in place of each file's own. To ignore that, give 1,1,1.",
+    help="The size of a voxel, in place of each file's own. To ignore that, give none.",
 )
+@click.option("--voxel-size", type=float, help="The side of the cubes to resample to.  [default: the files' median]")
 @options.one_descriptor
 @options.describing
 def describe(
@@ -39,7 +39,8 @@ def describe(
     append: bool,
     labels: Path | None,
     volumes: bool,
-    spacing: Any,
+    spacing: str | None,
+    voxel_size: float | None,
     class_pattern: str | None,
     masks: Path | None,
     **choices: Any,
@@ -47,16 +48,17 @@ def describe(
     """Describe image files and folders, and save the features.
 
     An image's class is the subfolder that it lies in, or else the name of its own folder.
-    With --labels or --volumes, the output is a .csv table, and stacks are read with their spacing.
+    With --labels or --volumes, the output is a .csv table, and volumes are resampled to one voxel size.
+    The default descriptor for --labels is glcm.
     """
     if labels is not None or volumes:
         if append or class_pattern or (labels and masks):
             raise ValueError(
                 "A table of objects or volumes takes no --append or --class-pattern, and --labels no --masks."
             )
-        return write_table_of(sources, output, labels, masks, spacing, **choices)
-    if spacing is not None:
-        raise ValueError("--spacing goes with --labels or --volumes.")
+        return write_table_of(sources, output, labels, masks, spacing, voxel_size, **choices)
+    if spacing is not None or voxel_size is not None:
+        raise ValueError("--spacing goes with --labels or --volumes, and so does --voxel-size.")
     check_destination(output, (".npz",) if append else (".npz", ".csv"))
     paths, classes = collect_images(sources, class_pattern, masks)
     with locked(output) if append else contextlib.nullcontext():

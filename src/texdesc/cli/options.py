@@ -17,7 +17,8 @@ OUTPUT = click.Path(path_type=Path)
 
 #: Listed here, since asking the register would import numba.
 DESCRIPTOR_NAMES = (
-    "robust rambp lbp mbp ambp clbp brint mrelbp letrist ilbp mdlbp rlbp ntlbp clbc ltp lpq lbpv glcm color "
+    "robust rambp lbp mbp ambp clbp brint mrelbp letrist ilbp mdlbp rlbp ntlbp clbc ltp lpq lbpv color "
+    "glcm glrlm glszm gldzm ngtdm ngldm ibsi "
     "sslbp lbp_var dlbp dis vz_mr8 vz_patch fisher"
 ).split()
 _NAMES = f"{', '.join(DESCRIPTOR_NAMES)}, or several joined by +"

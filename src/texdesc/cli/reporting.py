@@ -70,7 +70,7 @@ class Commands(click.Group):
             raise
         except MemoryError as error:
             raise click.ClickException("Out of memory. Try fewer --workers, or smaller images.") from error
-        except (ValueError, TypeError, OSError) as error:
+        except (ValueError, TypeError, OSError, ImportError) as error:
             from .._shared.errors import describe_error
 
             raise click.ClickException(printable(describe_error(error))) from error

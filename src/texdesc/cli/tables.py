@@ -1,11 +1,11 @@
 """What `texdesc describe` does for objects and volumes."""
 
-import functools
 from pathlib import Path
 from typing import Any
 
-from ..io.folders import collect_images, require_masks
+from ..io.folders import as_volumes, collect_images, require_masks
 from ..io.writing import check_destination, spare_name, write_columns
+from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
 
 
@@ -15,6 +15,7 @@ def write_table_of(
     labels: Path | None,
     masks: Path | None,
     spacing: Any,
+    voxel_size: float | None,
     descriptor: str | None,
     params: dict[str, Any],
     color: bool,
@@ -26,16 +27,21 @@ def write_table_of(
     from ..features import files
 
     check_destination(output, (".csv",))
-    (chosen := as_descriptor(descriptor or "robust", **params)).check_fitted()
-    paths = collect_images(sources, None, labels or masks)[0]
-    partners = require_masks(paths, labels or masks, "label image" if labels else "mask") or [None] * len(paths)
-    if labels:
-        measure = functools.partial(files.objects_in, descriptor=chosen, channel=channel, color=color, spacing=spacing)
-    elif color:
-        raise ValueError("A volume has no colour. Choose one of its channels with --channel.")
+    (chosen := as_descriptor(descriptor or ("glcm" if labels else "robust"), **params)).check_fitted()
+    partner, noun = (labels, "label image") if labels else (masks, "mask")
+    if partner is not None and partner.is_file():
+        if len(paths := as_volumes(collect_images(sources)[0])) > 1:
+            raise ValueError(f"{partner} is one {noun}, and there are {len(paths)} images. Give a folder of them.")
+        partners: Any = [partner]
     else:
-        measure = functools.partial(files.whole_volume, descriptor=chosen, channel=channel, spacing=spacing)
+        paths = as_volumes(collect_images(sources, None, partner)[0])
+        partners = require_masks(paths, partner, noun) or [None] * len(paths)
+    spacing = (1, 1, 1) if spacing == "none" else spacing and options.literal(spacing)
     with threads.limit(workers):
+        measuring = files.Measuring(chosen, channel, color, spacing, voxel_size, False).with_common_voxel_size(paths)
+        if measuring.voxel_size is not None:
+            tell(f"The voxel size is {measuring.voxel_size:g}. To compare other runs, give them that as --voxel-size.")
+        measure = measuring.objects if labels else measuring.whole_volume
         table, _ = salvage(files.table_of_files, measure, paths, partners, progress=shows_progress())
     if not table:
         raise ValueError("There are no images to describe.")

@@ -15,7 +15,8 @@ from .composite import Joined, as_descriptor, register
 from .dominant import DLBP, SSLBP, Dis
 from .filtered import LETRIST, LPQ
 from .fisher import Fisher
-from .glcm import GLCM
+from .ibsi.families import GLDZM, GLRLM, GLSZM, IBSI, NGLDM, NGTDM
+from .ibsi.glcm import GLCM
 from .lbp import LBP
 from .lbp import lbp as _lbp
 from .mbp import AMBP, MBP
@@ -35,7 +36,8 @@ from .whole import Function
 
 for _kind in (
     *(Robust, RAMBP, LBP, MBP, AMBP, CLBP, BRINT, MRELBP, LETRIST),
-    *(ILBP, MDLBP, RLBP, NTLBP, CLBC, LTP, LPQ, LBPV, GLCM, Color),
+    *(ILBP, MDLBP, RLBP, NTLBP, CLBC, LTP, LPQ, LBPV, Color),
+    *(GLCM, GLRLM, GLSZM, GLDZM, NGTDM, NGLDM, IBSI),
     *(SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher),  # These learn.
 ):
     register(_kind)
@@ -50,6 +52,10 @@ __all__ = [
     "CLBP",
     "DLBP",
     "GLCM",
+    "GLDZM",
+    "GLRLM",
+    "GLSZM",
+    "IBSI",
     "ILBP",
     "LBP",
     "LBPV",
@@ -59,6 +65,8 @@ __all__ = [
     "MBP",
     "MDLBP",
     "MRELBP",
+    "NGLDM",
+    "NGTDM",
     "NTLBP",
     "RAMBP",
     "RLBP",

@@ -28,6 +28,9 @@ def from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[..., Any
     # A file may hold a flag as any value, which counted by its truth.
     flags = {flag for member in as_descriptor(name).members for flag in flag_names(member)}
     params |= {key: bool(value) for key, value in params.items() if key.rpartition("__")[2] in flags}
+    # A file may hold GLCM's levels beside a bin_width, which alone counted.
+    widths = [key for key, value in params.items() if key.endswith("bin_width") and value is not None]
+    params |= {levels: None for key in widths if (levels := key.replace("bin_width", "levels")) in params}
     descriptor = as_descriptor(name, **params)
     members = {"": descriptor} | descriptor.named_members
     for key, value in under_prefix(LEARNT, arrays).items():

@@ -2,39 +2,94 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import __version__
+from .._engine.voxels import NEARLY_CUBIC, check_sides
 from .._shared.types import Array
 from ..descriptors import Descriptor
 from ..io.batches import Batch, Item, map_images
 from ..io.labels import read_labels
-from ..io.sources import in_channel, read_picture
+from ..io.scans import is_scan
+from ..io.sources import Voxels, in_channel, read_picture, read_voxels, select_voxels
+from ..io.stacks import read_spacing
 from .extractor import Extractor
-from .table import regions_table, table_of_picture
-from .volumes import describe_volume, volume_feature_names
+from .names import as_columns
+from .table import table_of_picture, table_of_volume
+from .volumes import describe_selected, name_volume_runs
 
 Table = dict[str, Array]
 
 
-def objects_in(
-    path: Path, labels_path: Path, descriptor: Descriptor, channel: int | None, color: bool, spacing: Any
-) -> Table:
-    """A row for each object. The label file tells whether the image is a volume."""
-    labels = read_labels(labels_path)
-    if labels.ndim == 2:
-        extractor = Extractor(descriptor, by_channel=color and channel is None)
-        return table_of_picture(extractor, read_picture(in_channel(path, channel)), labels)
-    if color:
-        raise ValueError("a volume has no colour. Choose one of its channels.")
-    return regions_table(in_channel(path, channel), labels, descriptor, spacing=spacing)
+class Measuring(NamedTuple):
+    """How one run measures all of its files."""
 
+    descriptor: Descriptor
+    channel: int | None
+    color: bool
+    spacing: Any  # In place of each file's own.
+    voxel_size: float | None
+    spares_near_misses: bool  # Whether voxels that are nearly of that size stay as they are.
 
-def whole_volume(path: Path, mask: Path | None, descriptor: Descriptor, channel: int | None, spacing: Any) -> Table:
-    """A table of one row."""
-    features = describe_volume(in_channel(path, channel), descriptor, mask=mask, spacing=spacing)
-    return dict(zip(volume_feature_names(descriptor, len(features)), features[:, None], strict=True))
+    def with_common_voxel_size(self, paths: Sequence[Path]) -> "Measuring":
+        """Unless one was given: the median of the files' finest sides."""
+        if self.voxel_size is not None:
+            return self
+        spacings = (
+            [self.spacing]
+            if self.spacing
+            else map_images(lambda item: read_spacing(item[1]), Batch(paths, None)).results
+        )
+        finest = sorted(min(check_sides(spacing)) for spacing in spacings if spacing is not None)
+        return (
+            self._replace(voxel_size=float(f"{finest[len(finest) // 2]:.6g}"), spares_near_misses=True)
+            if finest
+            else self
+        )
+
+    def _read(self, path: Path, partner: Path | None) -> tuple[Voxels, float | None]:
+        """A volume, and the size to resample it to, if any."""
+        if self.color:
+            raise ValueError("a volume has no colour. Choose one of its channels with --channel.")
+        voxels = read_voxels(in_channel(path, self.channel), self.spacing, "image", partner=partner)
+        if self.voxel_size is None or not self.spares_near_misses:
+            return voxels, self.voxel_size
+        sides = [self.voxel_size, *(voxels.spacing or ())]
+        return voxels, None if max(sides) <= (1 + NEARLY_CUBIC) * min(sides) else self.voxel_size
+
+    def objects(self, path: Path, labels_path: Path) -> Table:
+        """A row for each object. The label file tells whether the image is a volume."""
+        labels = read_labels(labels_path)
+        if labels.ndim == 2 and not is_scan(path):
+            extractor = Extractor(self.descriptor, by_channel=self.color and self.channel is None)
+            table = table_of_picture(extractor, read_picture(in_channel(path, self.channel)), labels)
+            return table | self._record(table["area"], None, None)
+        voxels, voxel_size = self._read(path, labels_path)
+        table = table_of_volume(self.descriptor, voxels, labels.reshape(-1, *labels.shape[-2:]), voxel_size)
+        return table | self._record(table["area"], voxels.spacing, voxel_size)
+
+    def whole_volume(self, path: Path, mask: Path | None) -> Table:
+        """A table of one row."""
+        voxels, voxel_size = self._read(path, mask)
+        selected = select_voxels(voxels, mask)
+        features = describe_selected(voxels, selected, self.descriptor, voxel_size)
+        area = voxels.values.size if selected is None else np.count_nonzero(selected)
+        columns = as_columns(features[None], name_volume_runs(self.descriptor, len(features)))
+        return columns | self._record(np.array([area]), voxels.spacing, voxel_size)
+
+    def _record(self, areas: Array, spacing: Any, voxel_size: float | None) -> Table:
+        """The last columns, which let someone else repeat the measurement."""
+        settings = ", ".join(f"{key}={value!r}" for key, value in self.descriptor.params.items())
+        constants = {
+            "spacing": " ".join(f"{side:g}" for side in spacing or ()),
+            "resampled_to": voxel_size or np.nan,
+            "settings": f"{self.descriptor.name}({settings})",
+            "version": f"texdesc {__version__}",
+        }
+        sizes = areas * (np.nan if spacing is None else np.prod(spacing))
+        return {"physical_size": sizes} | {key: np.full(len(areas), value, object) for key, value in constants.items()}
 
 
 def table_of_files(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._shared.types import Array
 from ..descriptors import Descriptor
 from ..descriptors.base import relabelled
 
@@ -25,3 +26,12 @@ def name_runs(
         for label, member in members.items()
         for ending in endings(member)
     ]
+
+
+def as_columns(features: Array, runs: list[tuple[Descriptor, list[str]]]) -> dict[str, Array]:
+    """The features of a table by name. Those that are undefined become NaN, in place."""
+    columns: dict[str, Array] = {}
+    for member, names in runs:
+        member.mark_undefined(own := features[:, len(columns) : len(columns) + len(names)])
+        columns |= zip(names, own.T, strict=True)
+    return columns

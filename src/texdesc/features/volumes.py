@@ -1,4 +1,4 @@
-"""Describing a volume: by pairs of voxels for GLCM, and by three orthogonal planes for the others."""
+"""Describing a volume: as a whole for the IBSI's families, and by three orthogonal planes for the others."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,12 +8,13 @@ import numpy as np
 
 from .._engine import threads
 from .._engine.masks import Regions, bounding_slices
+from .._engine.resampling import Resampler
 from .._engine.voxels import NO_STRETCH, Slab, Stretch, check_spacing, stretched_shape
 from .._shared.types import Array, ImageLike
-from .._shared.validation import check_mask, finite_range
+from .._shared.validation import check_mask
 from ..descriptors import Descriptor
 from ..io.depth import Depth
-from ..io.sources import read_voxels
+from ..io.sources import Voxels, read_voxels, select_voxels
 from .extractor import make_extractor
 from .names import name_runs
 from .regions import describe_by_member
@@ -76,13 +77,15 @@ def describe_volume(
     *,
     mask: ImageLike | None = None,
     spacing: Sequence[float] | None = None,
+    voxel_size: float | None = None,
     workers: int | None = None,
     **params: Any,
 ) -> Array:
     """Describe the texture of a volume by a feature vector. See :doc:`/measure`.
 
-    GLCM counts pairs in all 13 directions. Every other descriptor describes each slice in the xy, xz and yz planes.
-    It gives the mean for each plane, weighted by the voxels that count, one after another. For LBP that is LBP-TOP.
+    GLCM and the IBSI's other families are truly 3-D. Every other descriptor describes each slice in the xy, xz and
+    yz planes. It gives the mean for each plane, weighted by the voxels that count, one after another. For LBP that is
+    LBP-TOP.
 
     Parameters
     ----------
@@ -95,7 +98,10 @@ def describe_volume(
         mask, a descriptor's border is left out along all three axes.
     spacing : (float, float, float), optional
         The size of a voxel along z, y and x. The coarser axes are interpolated linearly to the finest, so a radius or a
-        distance is the same length along each: so many of the finest voxels.
+        distance is the same length along each: so many of the finest voxels. Voxels that are cubic to within 5% stay.
+    voxel_size : float, optional
+        Resample to cubes of this side instead, in the unit of `spacing`, as the IBSI prescribes. **Give it to compare
+        scans of different spacings.** The voxels just outside the mask then take part.
 
     Returns
     -------
@@ -108,20 +114,51 @@ def describe_volume(
     ((768,), (25,))
     """
     extractor = make_extractor(descriptor, params)
-    values, selected, spacing = read_voxels(volume, mask, spacing, "volume")
-    runner, stretch = InMemory(values, None), check_spacing(spacing)
-    if selected is not None:
-        box = bounding_slices(check_mask(selected, values.shape))
-        runner = InMemory(values[box], selected[box])
+    voxels = read_voxels(volume, spacing, "volume", partner=mask)
     with threads.limit(workers):
-        return describe_by(runner, extractor.descriptor, stretch)
+        return describe_selected(voxels, select_voxels(voxels, mask), extractor.descriptor, voxel_size)
+
+
+def describe_selected(
+    voxels: Voxels, selected: Array | None, descriptor: Descriptor, voxel_size: float | None
+) -> Array:
+    box = tuple(map(slice, [0] * 3, voxels.values.shape))
+    if selected is not None:
+        box = bounding_slices(check_mask(selected, voxels.values.shape))
+    features = region_describer(voxels, descriptor, voxel_size)(box, None if selected is None else selected[box])
+    if features is None:
+        raise ValueError(f"mask is too small or too thin to hold any voxel of voxel_size={voxel_size}.")
+    return features
+
+
+def region_describer(
+    voxels: Voxels, descriptor: Descriptor, voxel_size: float | None
+) -> Callable[[tuple[slice, ...], Array | None], Array | None]:
+    """The function from a box of the volume and its mask to the features, or to None if resampling leaves nothing."""
+    if voxel_size is None:
+        stretch = check_spacing(voxels.spacing)
+        return lambda box, mask: describe_by(InMemory(voxels.values[box], mask), descriptor, stretch)
+    resampler = Resampler.of(*voxels, voxel_size)
+
+    def describe_resampled(box: tuple[slice, ...], mask: Array | None) -> Array | None:
+        values, mask = resampler.region(box, mask)
+        if mask is not None:
+            if not mask.any():
+                return None
+            values, mask = values[own := bounding_slices(mask)], mask[own]
+        return describe_by(InMemory(values, mask), descriptor, NO_STRETCH)
+
+    return describe_resampled
 
 
 def describe_by(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
     runs, divisors, n_shares = [], [], count_shares(descriptor, len(descriptor.members))
     for member in descriptor.members:
         member = member.with_white(Depth.of(runner.values, runner.mask).white) if member.needs_white else member
-        own = [_by_pairs(runner, member, stretch)] if member.spans_volumes else _by_planes(runner, member, stretch)
+        if member.spans_volumes:
+            own = [(_by_pairs if member.pools else _in_one_piece)(runner, member, stretch)]
+        else:
+            own = _by_planes(runner, member, stretch)
         runs += own
         divisors += [n_shares * count_shares(member, len(own))] * len(own)
     return runner.call(join, runs, divisors)
@@ -212,11 +249,20 @@ def _weighted_mean(shares: list[tuple[Any, int]]) -> Array:
     return np.asarray(sum(sums) / sum(weights))
 
 
-# Pairs
+# The whole volume
+
+
+def _in_one_piece(runner: Runner, descriptor: Descriptor, stretch: Stretch) -> Any:
+    everything = Slab(0, 0, stretched_shape(runner.values.shape, stretch)[0], stretch)
+    return runner.map(_apply, [everything], descriptor)[0]
+
+
+def _apply(slab: Slab, values: Array, mask: Array | None, descriptor: Descriptor) -> Array:
+    return descriptor.apply(*slab.read(values, mask))
 
 
 def _by_pairs(runner: Runner, glcm: Any, stretch: Stretch) -> Any:
-    extent = runner.call(_merge_ranges, runner.map(_find_range, _slabs(runner, 0, NO_STRETCH)))
+    extent = runner.call(_merge_ranges, runner.map(_find_range, _slabs(runner, 0, stretch), glcm))
     depth, reach = stretched_shape(runner.values.shape, stretch)[0], glcm.halo
     # A slab's pairs begin in its own layers, and may end in those that follow.
     slabs = [slab._replace(stop=min(slab.stop + reach, depth)) for slab in _slabs(runner, 0, stretch)]
@@ -227,15 +273,13 @@ def _by_pairs(runner: Runner, glcm: Any, stretch: Stretch) -> Any:
     return runner.call(glcm.features_of_volume, counts, extent)
 
 
-def _find_range(_slab: Slab, values: Array, mask: Array | None) -> list[float]:
-    counted = values if mask is None else values[mask]
-    return [float(end) for end in finite_range(counted, "volume")] if counted.size else []
+def _find_range(slab: Slab, values: Array, mask: Array | None, glcm: Any) -> list[float]:
+    return list(glcm.extent(*slab.read(values, mask), "volume"))
 
 
 def _merge_ranges(shares: list[list[float]]) -> tuple[float, float]:
-    if not (ends := [end for share in shares for end in share]):
-        raise ValueError("mask is empty: it must select at least one voxel.")
-    return min(ends), max(ends)
+    lows, highs = zip(*shares, strict=True)
+    return min(lows), max(highs)
 
 
 def _count_pairs(slab: Slab, values: Array, mask: Array | None, glcm: Any, extent: Any, n_own: int) -> Array:

@@ -12,6 +12,7 @@ from PIL import Image, PngImagePlugin
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from .._shared.types import Array, PathLike
+from .scans import is_scan, read_scan
 from .stored import RefusalError, Stored, check_extent, explaining, upright
 from .tiff import Scene, is_tiff, open_scene
 
@@ -39,6 +40,9 @@ def decode_any(source: Any) -> Stored:
     """The image or the stack in a file or a Pillow image."""
     if isinstance(source, Image.Image):
         return from_pillow(source)
+    if is_scan(source):
+        values, _ = read_scan(source)
+        return Stored(values.reshape(-1, *values.shape[2:]), n_slices=len(values))
     if not is_tiff(source):
         return decode(source)
     with explaining(source), open_scene(source) as scene:

@@ -16,7 +16,8 @@ SUFFIXES = frozenset(
 )
 # Images that we cannot read are still listed, so that they cause an error and are not left out unnoticed.
 _FOREIGN_SUFFIXES = frozenset(
-    ".heic .heif .hif .jxl .jxr .dcm .dicom .nii .nrrd .mha .mrc .fit .fits .cr2 .cr3 .nef .arw .orf .raf .rw2 .dng "
+    ".heic .heif .hif .jxl .jxr .dcm .dicom .nii .nrrd .nhdr .mha .mhd "
+    ".mrc .fit .fits .cr2 .cr3 .nef .arw .orf .raf .rw2 .dng "
     ".czi .nd2 .lif .lsm .oib .oir .vsi .ims .dm3 .dm4 .stk .svs .ndpi .scn .psd .xcf .exr .pfm .pam .tga .pcx .sgi "
     ".dds .dib .qoi .xbm .xpm".split()
 )
@@ -123,6 +124,11 @@ def collect_images(
     return [entry.path for entry in entries], [entry.label for entry in entries]
 
 
+def as_volumes(paths: Sequence[Path]) -> list[Path]:
+    """The paths, with the files of each DICOM series replaced by their folder."""
+    return list(dict.fromkeys(path.parent if path.suffix.lower() in (".dcm", ".dicom") else path for path in paths))
+
+
 def find_good_images(folder: Path, others: Sequence[Path], not_images: Sequence[Path | None]) -> list[Path]:
     """The images to learn a surface from. `others` are queries and known bad ones, and `not_images` masks and maps."""
     excluded = [os.path.realpath(each) for each in not_images if each is not None]
@@ -143,7 +149,7 @@ def find_good_images(folder: Path, others: Sequence[Path], not_images: Sequence[
 
 
 def _stem(path: Path) -> str:
-    return _SUFFIX.sub("", path.name)
+    return path.name if path.is_dir() else _SUFFIX.sub("", path.name)
 
 
 def _stem_of_its_image(mask: Path) -> str | None:

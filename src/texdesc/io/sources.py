@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._shared.types import Array, PathLike
 from .._shared.validation import check_integer, check_labels, check_mask, check_numbers, check_volume
 from .picture import Picture
+from .scans import check_same_grid
 
 
 @dataclass(frozen=True)
@@ -114,17 +115,27 @@ def read_label_image(labels: Any, picture: Picture, name: str) -> Array:
     return checked if picture.mask is None else checked * picture.mask
 
 
-def read_voxels(source: Any, mask: Any, spacing: Any, name: str) -> tuple[Array, Array | None, Any]:
-    """The checked values of a volume, the voxels that count, and its spacing, which by default is its file's."""
-    has_data = None
-    if is_path(source):
-        from .stacks import read_stack
+class Voxels(NamedTuple):
+    values: Array
+    has_data: Array | None
+    spacing: Any
 
-        (source, own_spacing), has_data = read_stack(os.fspath(source), getattr(source, "channel", None))
-        spacing = own_spacing if spacing is None else spacing
-    values = check_volume(source, name)
+
+def read_voxels(source: Any, spacing: Any, name: str, *, partner: Any = None) -> Voxels:
+    """A checked volume, whose spacing is by default its file's. `partner` is its mask or its label image."""
+    if not is_path(source):
+        return Voxels(check_volume(source, name), None, spacing)
+    from .stacks import read_stack
+
+    check_same_grid(source, partner)
+    (values, own_spacing), has_data = read_stack(os.fspath(source), getattr(source, "channel", None))
+    return Voxels(check_volume(values, name), has_data, own_spacing if spacing is None else spacing)
+
+
+def select_voxels(voxels: Voxels, mask: Any) -> Array | None:
+    """Those that count, or None for all."""
     if mask is None:
-        return values, has_data, spacing
-    given = read_if_mask_file(mask)
-    selected = check_mask(given[None] if is_path(mask) and given.ndim == 2 else given, values.shape)
-    return values, selected if has_data is None else check_mask(selected & has_data, values.shape), spacing
+        return voxels.has_data
+    given, shape = read_if_mask_file(mask), voxels.values.shape
+    selected = check_mask(given[None] if is_path(mask) and given.ndim == 2 else given, shape)
+    return selected if voxels.has_data is None else check_mask(selected & voxels.has_data, shape)

@@ -10,16 +10,16 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from .._shared.types import Array, PathLike
+from .scans import SCAN_SUFFIXES
 
 #: Larger files are refused before they are decoded. Describe them with `texdesc.dask`.
 MAX_PIXELS = 175_000_000
 _MAX_SAMPLES = 4 * MAX_PIXELS
 
 _DECODERS = ("PIL", "tifffile", "imagecodecs", "xml")
-_OTHER_READERS = {
-    (".nii", ".nii.gz"): ("NIfTI", "nibabel or SimpleITK"),
-    (".dcm", ".dicom"): ("DICOM", "pydicom or SimpleITK"),
-    (".nrrd", ".mha"): ("this format of volumes", "SimpleITK"),
+_NO_PICTURES = {
+    SCAN_SUFFIXES: "it is a scan, and no picture. Use read_volume, or the command's --volumes or --labels.",
+    (".dcm", ".dicom"): "it is a single DICOM file. Give read_volume the folder of its series.",
 }
 
 
@@ -75,9 +75,9 @@ def one_channel(samples: Array, channel: int) -> Array:
 def explaining(path: PathLike) -> Iterator[None]:
     """Turn whatever goes wrong in reading a file into an error that names the file and the cause."""
     name = os.fspath(path)
-    for endings, (format_name, reader) in _OTHER_READERS.items():
+    for endings, cause in _NO_PICTURES.items():
         if name.lower().endswith(endings):
-            raise ValueError(f"{name}: texdesc does not read {format_name}. Read it with {reader}, and pass the array.")
+            raise ValueError(f"{name}: {cause}")
     try:
         yield
     except MemoryError:

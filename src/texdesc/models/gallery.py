@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -17,11 +16,12 @@ from .._shared.types import Array, PathLike
 from .._shared.validation import by_position, check_flag
 from ..descriptors import as_descriptor, saving, storage
 from ..features.extractor import Extractor
+from ..features.names import as_columns
 from ..io.archives import check_shapes, optional, read_archive, write_archive
 from ..io.batches import Batch
 from ..io.depth import CommonDepth
 from ..io.sources import is_path
-from ..io.writing import check_destination, write_csv
+from ..io.writing import check_destination, write_columns
 from ..matching.comparison import Matches, elect
 from ..matching.metrics import choose_metric
 from ..matching.search import retrieve
@@ -215,10 +215,8 @@ class Gallery:
             arrays |= {} if self._depth is None else self._depth.to_arrays()
             write_archive(path, "gallery", saving.to_arrays(self.method) | arrays)
             return
-        names = self._extractor.feature_names(self.features.shape[1])
-        members = zip(self.paths.tolist(), self.labels.tolist(), self.features, strict=True)
-        rows = ([name, label, *vector.tolist()] for name, label, vector in members)
-        write_csv(path, itertools.chain([["path", "label", *names]], rows))
+        columns = as_columns(self.features.copy(), self._extractor.name_runs(self.features.shape[1]))
+        write_columns(path, {"path": self.paths, "label": self.labels} | columns)
 
     @classmethod
     def load(cls, path: PathLike) -> "Gallery":

@@ -1,0 +1,81 @@
+"""Resampling a region of a scan to cubic voxels, as the Image Biomarker Standardisation Initiative prescribes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._shared.types import Array
+from .._shared.validation import check_number
+from .voxels import MAX_STRETCH, check_sides, interpolate
+
+MAX_VOXELS = 2**31
+_VOXELS_AT_ONCE = 2**20
+_DIGITS = 6  # Files hold spacings in single precision, which must not add a voxel to the grid.
+
+
+class Resampler(NamedTuple):
+    """The new grid shares its centre with the whole scan's, so that it is the same for every region."""
+
+    values: Array
+    has_data: Array | None
+    positions: list[Array]  # For each axis, those of the new voxels among the old.
+    is_whole: bool
+
+    @classmethod
+    def of(cls, values: Array, has_data: Array | None, spacing: Any, voxel_size: Any) -> "Resampler":
+        if spacing is None:
+            raise ValueError("voxel_size needs the scan's own spacing, and none is known. Pass spacing, or --spacing.")
+        sides = check_sides(spacing)
+        size = check_number(voxel_size, "voxel_size", max(sides) / MAX_STRETCH)
+        positions = []
+        for length, side in zip(values.shape, sides, strict=True):
+            count = math.ceil(float(f"{length * side / size:.{_DIGITS}g}"))
+            positions.append(
+                ((length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * (size / side)).clip(0, length - 1)
+            )
+        is_whole = values.dtype.kind != "f" or all(
+            np.array_equal(each, np.rint(each), equal_nan=True) for each in values
+        )
+        return cls(values, has_data, positions, is_whole)
+
+    def region(self, box: tuple[slice, ...], mask: Array | None) -> tuple[Array, Array | None]:
+        """The new voxels around a box of the scan, and which lie in its mask. There may be none."""
+        around = tuple(
+            slice(max(span.start - 1, 0), min(span.stop + 1, side))
+            for span, side in zip(box, self.values.shape, strict=True)
+        )
+        positions = [
+            each[(each > span.start - 1) & (each < span.stop)] - near.start
+            for each, span, near in zip(self.positions, box, around, strict=True)
+        ]
+        if math.prod(shape := tuple(map(len, positions))) > MAX_VOXELS:
+            raise ValueError(f"voxel_size gives a volume of shape {shape}, and the limit is {MAX_VOXELS:,} voxels.")
+        source = self.values[around]
+        has_data = None if self.has_data is None else self.has_data[around]
+        if source.dtype.kind == "f" and not (is_finite := np.isfinite(source)).all():
+            if not is_finite[
+                tuple(
+                    slice(span.start - near.start, span.stop - near.start)
+                    for span, near in zip(box, around, strict=True)
+                )
+            ][... if mask is None else mask].all():
+                raise ValueError("volume contains NaN or infinity.")
+            has_data = is_finite if has_data is None else has_data & is_finite
+        values = _resampled(source, has_data, positions, rounds=self.is_whole)
+        if mask is None:
+            return values, None
+        widths = [(span.start - near.start, near.stop - span.stop) for span, near in zip(box, around, strict=True)]
+        return values, _resampled(np.pad(mask, widths), None, positions, rounds=False) >= 0.5
+
+
+def _resampled(source: Array, has_data: Array | None, positions: list[Array], *, rounds: bool) -> Array:
+    """Interpolated linearly, a few layers at a time. Beside a voxel without data, its neighbour stands for both."""
+    out = np.empty(tuple(map(len, positions)), np.result_type(source, np.float32))
+    step = max(_VOXELS_AT_ONCE // max(math.prod(out.shape[1:]), source[0].size), 1)
+    for start in range(0, len(out), step):
+        values, valid = source, has_data
+        for axis, own in enumerate([positions[0][start : start + step], *positions[1:]]):
+            values, valid = interpolate(values, valid, own, axis)
+        out[start : start + step] = np.rint(values) if rounds else values
+    return out

@@ -1,0 +1,1 @@
+"""The six families of texture features of the Image Biomarker Standardisation Initiative."""
