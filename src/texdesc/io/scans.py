@@ -9,6 +9,7 @@ from .._shared.extras import needs_extra
 from .._shared.types import Array, PathLike
 
 SCAN_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+_POSITION_TAG = "0020|0032"
 _TOLERANCE = 0.05  # In voxels.
 
 
@@ -46,6 +47,7 @@ def _open(path: PathLike, *, only_header: bool) -> Any:
         if len(series := reader.GetGDCMSeriesIDs(str(Path(path)))) != 1:
             raise ValueError(f"{Path(path)}: it holds {len(series)} DICOM series. Give a folder with just one.")
         reader.SetFileNames(reader.GetGDCMSeriesFileNames(str(Path(path)), series[0]))
+        reader.MetaDataDictionaryArrayUpdateOn()
     try:
         if only_header and not Path(path).is_dir():
             reader.ReadImageInformation()
@@ -53,9 +55,10 @@ def _open(path: PathLike, *, only_header: bool) -> Any:
         image = reader.Execute()
     except RuntimeError as error:
         raise ValueError(f"{Path(path)}: it is damaged, or no scan ({str(error).strip().splitlines()[-1]}).") from error
-    key = "ITK_non_uniform_sampling_deviation"
-    if image.HasMetaDataKey(key) and float(image.GetMetaData(key)) > _TOLERANCE * image.GetSpacing()[2]:
-        raise ValueError(f"{Path(path)}: its slices are unevenly spaced. Some may be missing.")
+    if Path(path).is_dir() and (n_slices := len(reader.GetFileNames())) > 2 and reader.HasMetaDataKey(0, _POSITION_TAG):
+        places = np.array([reader.GetMetaData(i, _POSITION_TAG).split("\\") for i in range(n_slices)], float)
+        if np.ptp(steps := np.linalg.norm(np.diff(places, axis=0), axis=1)) > _TOLERANCE * np.median(steps):
+            raise ValueError(f"{Path(path)}: its slices are unevenly spaced. Some may be missing.")
     return image
 
 
