@@ -136,6 +136,8 @@ def test_mirroring_takes_only_nearby_pixels_of_the_region(seed, density):
 def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
     if name.name in ("vz_mr8", "color"):
         pytest.skip("these crops are too small for its filters, or have no colour")
+    if name.name == "gldzm":
+        pytest.skip("it measures the region's shape too")
     # Nine textures: three photographs at three magnifications.
     photographs = [
         load()[::step, ::step][:170, :170] for load in (data.brick, data.grass, data.gravel) for step in (1, 2, 3)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._shared.types import Array
-from .._shared.validation import check_number
+from .._shared.validation import check_number, finite_range
 from .voxels import MAX_STRETCH, check_sides, interpolate
 
 MAX_VOXELS = 2**31
@@ -41,32 +41,24 @@ class Resampler(NamedTuple):
 
     def region(self, box: tuple[slice, ...], mask: Array | None) -> tuple[Array, Array | None]:
         """The new voxels around a box of the scan, and which lie in its mask. There may be none."""
-        around = tuple(
-            slice(max(span.start - 1, 0), min(span.stop + 1, side))
-            for span, side in zip(box, self.values.shape, strict=True)
-        )
-        positions = [
-            each[(each > span.start - 1) & (each < span.stop)] - near.start
-            for each, span, near in zip(self.positions, box, around, strict=True)
-        ]
+        around, margins, positions = [], [], []
+        for span, side, own in zip(box, self.values.shape, self.positions, strict=True):
+            start, stop = max(span.start - 1, 0), min(span.stop + 1, side)
+            around.append(slice(start, stop))
+            margins.append((span.start - start, stop - span.stop))
+            positions.append(own[(own > span.start - 1) & (own < span.stop)] - start)
         if math.prod(shape := tuple(map(len, positions))) > MAX_VOXELS:
             raise ValueError(f"voxel_size gives a volume of shape {shape}, and the limit is {MAX_VOXELS:,} voxels.")
-        source = self.values[around]
-        has_data = None if self.has_data is None else self.has_data[around]
+
+        source = self.values[*around]
+        has_data = None if self.has_data is None else self.has_data[*around]
         if source.dtype.kind == "f" and not (is_finite := np.isfinite(source)).all():
-            if not is_finite[
-                tuple(
-                    slice(span.start - near.start, span.stop - near.start)
-                    for span, near in zip(box, around, strict=True)
-                )
-            ][... if mask is None else mask].all():
-                raise ValueError("volume contains NaN or infinity.")
+            finite_range(self.values[box] if mask is None else self.values[box][mask], "volume")
             has_data = is_finite if has_data is None else has_data & is_finite
         values = _resampled(source, has_data, positions, rounds=self.is_whole)
         if mask is None:
             return values, None
-        widths = [(span.start - near.start, near.stop - span.stop) for span, near in zip(box, around, strict=True)]
-        return values, _resampled(np.pad(mask, widths), None, positions, rounds=False) >= 0.5
+        return values, _resampled(np.pad(mask, margins), None, positions, rounds=False) >= 0.5
 
 
 def _resampled(source: Array, has_data: Array | None, positions: list[Array], *, rounds: bool) -> Array:

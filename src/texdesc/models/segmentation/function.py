@@ -1,6 +1,7 @@
 """Segmentation as users call it."""
 
 import numpy as np
+from sklearn.metrics import cohen_kappa_score
 
 from ... import noise
 from ..._engine import threads
@@ -23,6 +24,7 @@ from .small_windows import WINDOWS, cluster_pixels
 MAX_REGIONS = 64
 MAX_PIXELS = 2**27
 _WIDE_WINDOW, _WINDOW_LIMITS = 50, (2, 800)  # The first is what the features and the grid see of an image as it is.
+_CONFIRMING_KAPPA, _PIXELS_COMPARED = 0.55, 10_000
 _MOST_DEPENDENCE = 0.3  # Two equal regions that were the clusters themselves would have 1.
 _LEAST_SIDE_TO_ZOOM = 256
 _ROWS_AT_ONCE = 64
@@ -99,14 +101,21 @@ def segment(
 def _from_markers(
     picture: Picture, sample: Picture, inside: Array, marks: Array, names: Array, window: int | None
 ) -> Array:
-    """Wide regions if they are distinct, and otherwise what a pixel classifier learns from those."""
+    """Wide regions if they are distinct or a pixel classifier confirms them, and otherwise what that gives."""
     if len(names) == 1:
         return np.full(inside.shape, names[0])
-    if window is None or window > WINDOWS[-1]:
-        partition, regions = _wide_regions(sample, inside, None, marks, window or _WIDE_WINDOW)
-        if window is not None or has_distinct_regions(partition):
-            return names[partition.owners - 1][regions]
-    return PixelModel.of_picture(picture, marks).apply(picture, gives_labels=True)
+
+    def by_pixel() -> Array:
+        return PixelModel.of_picture(picture, marks).apply(picture, gives_labels=True)
+
+    if window is not None and window <= WINDOWS[-1]:
+        return by_pixel()
+    partition, regions = _wide_regions(sample, inside, None, marks, window or _WIDE_WINDOW)
+    wide = names[partition.owners - 1][regions]
+    if window is not None or has_distinct_regions(partition):
+        return wide
+    fine, sampled = by_pixel(), np.flatnonzero(inside)[:: np.count_nonzero(inside) // _PIXELS_COMPARED | 1]
+    return wide if cohen_kappa_score(wide.take(sampled), fine.take(sampled)) >= _CONFIRMING_KAPPA else fine
 
 
 def _without_markers(sample: Picture, inside: Array, count: int | None, window: int | None) -> Array:
