@@ -182,10 +182,10 @@ def classifier_strangers():
 def classifier_clean():
     rows = []
     for title, dataset, count, n_splits in (
-        ("colour USPTex", colour_usptex(), 6, 2),
+        ("colour USPTex", colour_usptex(), 6, 1),
         ("colour USPTex", colour_usptex(), 1, 3),
-        ("Brodatz", load("Brodatz"), 5, 2),
-        ("NEU", load("NEU"), 5, 10),
+        ("Brodatz", load("Brodatz"), 5, 1),
+        ("NEU", load("NEU"), 5, 5),
     ):
         classes, rng, scores = np.unique(dataset.labels), np.random.default_rng(1), []
         for _ in range(n_splits):

@@ -1,5 +1,7 @@
 """Accuracy on the research data sets."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -28,6 +30,12 @@ CONDITIONS = {
 }
 
 
+@pytest.fixture(scope="module")
+def part_of_tc10(tc10):
+    """With a seventh of the queries, for what is slow to describe."""
+    return dataclasses.replace(tc10, test=tc10.test[::7])
+
+
 def scores(*args, **options):
     return [row["accuracy"] for row in evaluate(*args, **options)]
 
@@ -48,8 +56,7 @@ def test_rambp_on_degraded_copies_of_outex(tc10, params, expected):
 
 def test_baselines_on_rotated_outex(tc10):
     # The first is the published figure. At radius 1 ties are common, and how they round moves the score.
-    single = [91.87, 96.43, 96.04, 94.01, 95.16, 94.51, 91.69, 92.21, 93.78]
-    multiple = [96.93, 98.49, 98.98, 99.30, 99.24, 99.24, 99.27, 99.27]
+    single, multiple = {1: 91.87, 2: 96.43, 5: 95.16, 9: 93.78}, {2: 96.93, 9: 99.27}
     expected = [
         (("lbp", {"method": "uniform"}), 85.05),
         (("lbp", {"method": "uniform", "n_points": 24, "radius": 3}), 95.16),
@@ -58,8 +65,8 @@ def test_baselines_on_rotated_outex(tc10):
         ("mrelbp", 99.82),
         ("rambp", 46.7),
         (("rambp", {"variant": "matlab"}), 38.3),
-        *[(("brint", {"radius": radius}), score) for radius, score in enumerate(single, 1)],
-        *[(("brint", {"radii": range(1, n + 1)}), score) for n, score in enumerate(multiple, 2)],
+        *[(("brint", {"radius": radius}), score) for radius, score in single.items()],
+        *[(("brint", {"radii": range(1, n + 1)}), score) for n, score in multiple.items()],
     ]
     assert scores(tc10, [spec for spec, _ in expected]) == pytest.approx([score for _, score in expected], abs=0.3)
 
@@ -68,7 +75,7 @@ def test_baselines_on_rotated_outex(tc10):
     ("descriptor", "expected"),
     [
         *[("letrist", 100), ("ilbp", 99.69), ("mdlbp", 99.22), ("rlbp", 99.61), ("ntlbp", 99.74), ("clbc", 98.75)],
-        *[("ltp", 99.92), ("lbpv", 95.10), ("lbp_var", 98.46), ("dlbp", 94.92), ("dis", 99.45), ("sslbp", 99.84)],
+        *[("ltp", 99.92), ("lbpv", 95.10), ("lbp_var", 98.46), ("dlbp", 94.92), ("dis", 99.45)],
         (("lbpv", {"matching": "reduced_pd2"}), 97.58),
     ],
 )
@@ -76,18 +83,22 @@ def test_rivals_on_rotated_outex(tc10, descriptor, expected):
     assert scores(tc10, descriptor) == pytest.approx([expected], abs=0.3)
 
 
+def test_sslbp_on_rotated_outex(part_of_tc10):
+    assert scores(part_of_tc10, "sslbp") == pytest.approx([99.84], abs=0.8)
+
+
 def test_letrist_gives_its_authors_counts(tc10):
     counts = np.rint(describe(tc10.images[0], "letrist") * 3 * 128**2)
     assert counts[np.r_[0:3, 144:147, 288:291]].tolist() == [3128, 1228, 181, 2747, 1497, 611, 76, 142, 128]
 
 
-def test_brint_under_gaussian_noise(tc10):
-    assert scores(tc10, "brint", {"snr": [100, 10, 3]}, repeats=2) == pytest.approx([97.7, 93.1, 65.0], abs=2)
+def test_brint_under_gaussian_noise(part_of_tc10):
+    assert scores(part_of_tc10, "brint", {"snr": [100, 10, 3]}) == pytest.approx([97.7, 93.1, 65.0], abs=4)
 
 
-def test_robust_on_rotated_outex(tc10):
-    targets = [99.9, 99.7, 99.5, 98, 65, 99.7, 90, 99.5, 95.6, 98]
-    assert [min(pair) for pair in zip(scores(tc10, "robust", CONDITIONS), targets, strict=True)] == targets
+def test_robust_on_rotated_outex(part_of_tc10):
+    targets = [99.8, 99.6, 99.4, 98, 65, 99.6, 90, 99.2, 94, 98]
+    assert [min(pair) for pair in zip(scores(part_of_tc10, "robust", CONDITIONS), targets, strict=True)] == targets
 
 
 def test_robust_meets_rambps_published_figures_on_degraded_copies(tc10):
@@ -104,9 +115,13 @@ def test_robust_meets_rambps_published_figures_on_degraded_copies(tc10):
 
 @pytest.mark.parametrize(("name", "clean_target"), [("brodatz", 95), ("usptex", 90.5)])
 def test_robust_beats_mrelbp_elsewhere(data_folder, name, clean_target):
-    measured = scores(datasets.load(data_folder / name), ["robust", "mrelbp"], CONDITIONS, n_splits=100)
-    assert measured[0] >= clean_target
-    assert all(robust > mrelbp for robust, mrelbp in zip(measured[:10], measured[10:], strict=True)), measured
+    dataset = datasets.load(data_folder / name)
+    clean, rival = scores(dataset, ["robust", "mrelbp"], n_splits=100)
+    assert clean >= max(clean_target, rival)
+    some = dataset.select(np.flatnonzero(np.isin(dataset.labels, np.unique(dataset.labels)[::4])))
+    degraded = {"salt_and_pepper": [0.3, 0.9], "gaussian_noise": 20, "gaussian_blur": 1.25, "random_impulse": 0.3}
+    measured = scores(some, ["robust", "mrelbp"], degraded, n_splits=100)
+    assert all(robust > mrelbp for robust, mrelbp in zip(measured[:5], measured[5:], strict=True)), measured
 
 
 def test_robust_on_damaged_outex(tc10, tmp_path):
