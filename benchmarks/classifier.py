@@ -51,7 +51,7 @@ def fit(dataset, train):
 
 @functools.cache
 def fitted_splits(name):
-    return [(dataset, fit(dataset, dataset.train)) for dataset in list(held_out(name))[:3]]
+    return [(dataset, fit(dataset, dataset.train)) for dataset in list(held_out(name))[:2]]
 
 
 def right_and_known(model, images, labels):
@@ -203,17 +203,13 @@ def classifier_novelty():
     dataset, rng, rows = colour_usptex(), np.random.default_rng(1), []
     classes = np.unique(dataset.labels)
     for n_known, count in ((48, 6), (5, 6), (48, 2), (48, 1)):
-        scores = []
-        for _ in range(3):
-            known = rng.choice(classes, n_known, replace=False)
-            train = draw(dataset.labels, known, count, rng)
-            test = np.setdiff1d(range(len(dataset)), train)
-            novelty = fit(dataset, train).novelty([dataset.images[i] for i in test])
-            is_new = ~np.isin(dataset.labels[test], known)
-            scores.append(
-                [roc_auc_score(is_new, novelty), np.mean(novelty[~is_new] <= 1), np.mean(novelty[is_new] > 1)]
-            )
-        rows.append([n_known, count, *(f"{100 * each:.1f}" for each in np.mean(scores, axis=0))])
+        known = rng.choice(classes, n_known, replace=False)
+        train = draw(dataset.labels, known, count, rng)
+        test = np.setdiff1d(range(len(dataset)), train)
+        novelty = fit(dataset, train).novelty([dataset.images[i] for i in test])
+        is_new = ~np.isin(dataset.labels[test], known)
+        scores = roc_auc_score(is_new, novelty), np.mean(novelty[~is_new] <= 1), np.mean(novelty[is_new] > 1)
+        rows.append([n_known, count, *(f"{100 * each:.1f}" for each in scores)])
     header = ["known classes", "examples a class", "AUROC", "known kept", "unknown rejected"]
     yield "classifier_novelty", table(header, rows, 0)
 

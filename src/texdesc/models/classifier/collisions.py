@@ -23,7 +23,9 @@ def leave_out_collisions(
     originals, *copies = itertools.chain(*training_sets)
     by_kind: dict[str, list[Rows]] = {}
     for recipe, rows in zip(itertools.chain(*recipes), copies, strict=True):
-        by_kind.setdefault(recipe.kind, []).append(rows)
+        # Heavy noise confuses any two faint classes, but the router keeps clean images from its experts.
+        if not recipe.is_noisy:
+            by_kind.setdefault(recipe.kind, []).append(rows)
 
     collisions = {}
     for kind, own in by_kind.items():
