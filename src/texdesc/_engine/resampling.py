@@ -31,12 +31,10 @@ class Resampler(NamedTuple):
         positions = []
         for length, side in zip(values.shape, sides, strict=True):
             count = math.ceil(float(f"{length * side / size:.{_DIGITS}g}"))
-            positions.append(
-                ((length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * (size / side)).clip(0, length - 1)
-            )
-        is_whole = values.dtype.kind != "f" or all(
-            np.array_equal(each, np.rint(each), equal_nan=True) for each in values
-        )
+            offsets = (np.arange(count) - (count - 1) / 2) * (size / side)
+            positions.append(np.clip((length - 1) / 2 + offsets, 0, length - 1))
+        whole_layers = (np.array_equal(layer, np.rint(layer), equal_nan=True) for layer in values)
+        is_whole = values.dtype.kind != "f" or all(whole_layers)
         return cls(values, has_data, positions, is_whole)
 
     def region(self, box: tuple[slice, ...], mask: Array | None) -> tuple[Array, Array | None]:

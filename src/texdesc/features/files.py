@@ -35,19 +35,20 @@ class Measuring(NamedTuple):
 
     def with_common_voxel_size(self, paths: Sequence[Path]) -> "Measuring":
         """Unless one was given: the median of the files' finest sides."""
+
+        def finest_side(item: Item) -> float | None:
+            spacing = read_spacing(item[1])
+            return None if spacing is None else min(check_sides(spacing))
+
         if self.voxel_size is not None:
             return self
-        spacings = (
-            [self.spacing]
-            if self.spacing
-            else map_images(lambda item: read_spacing(item[1]), Batch(paths, None)).results
+        # A bad file is reported when it is measured.
+        sides = (
+            [min(check_sides(self.spacing))] if self.spacing else map_images(finest_side, Batch(paths, None)).results
         )
-        finest = sorted(min(check_sides(spacing)) for spacing in spacings if spacing is not None)
-        return (
-            self._replace(voxel_size=float(f"{finest[len(finest) // 2]:.6g}"), spares_near_misses=True)
-            if finest
-            else self
-        )
+        if not (known := sorted(filter(None, sides))):
+            return self
+        return self._replace(voxel_size=float(f"{known[len(known) // 2]:.6g}"), spares_near_misses=True)
 
     def _read(self, path: Path, partner: Path | None) -> tuple[Voxels, float | None]:
         """A volume, and the size to resample it to, if any."""

@@ -52,9 +52,9 @@ class Reader(NamedTuple):
     def settled(self, overview: Picture) -> Picture:
         """The overview with its depth, which holds for every patch of its picture."""
         n_channels = np.atleast_3d(overview.pixels).shape[-1]
-        if n_channels != self.n_channels and not (
-            {n_channels, self.n_channels} == {1, 3} and (overview.is_rgb or n_channels == 1)
-        ):
+        becomes_grey = self.n_channels == 1 and (overview.is_rgb or not overview.is_color)
+        becomes_rgb = self.n_channels == 3 and n_channels == 1
+        if not (n_channels == self.n_channels or becomes_grey or becomes_rgb):
             raise ValueError(f"it has {n_channels} channels, and the training images have {self.n_channels}.")
         return overview.with_depth(self.depth)
 
@@ -63,7 +63,7 @@ class Reader(NamedTuple):
         patch = check_finite(mirrored(patch))
         patch = patch.in_units(EIGHT_BITS) if patch.depth.has_8_bits else patch
         if self.n_channels == 1:
-            patch = patch.in_grey()
+            patch = patch.as_rgb().in_grey()
         pixels = np.atleast_3d(repaired(patch, Keep.OUTLIERS | Keep.FLAT_PARTS).pixels)
         return np.broadcast_to(pixels / np.float64(patch.depth.white), (*pixels.shape[:2], self.n_channels))
 
