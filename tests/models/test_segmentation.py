@@ -48,7 +48,8 @@ def test_markers_keep_their_values_through_noise():
 def test_markers_find_things_smaller_than_the_wide_window(n_strokes):
     is_coin = ndimage.binary_opening(ndimage.binary_fill_holes(feature.canny(data.coins())), iterations=3)
     markers = micrographs.strokes(2 - is_coin, count=n_strokes)
-    assert micrographs.mean_iou([found := segment(data.coins(), markers=markers)], [2 - is_coin]) > 80
+    found = segment(data.coins(), markers=markers)
+    assert micrographs.mean_iou([found], [2 - is_coin]) > 80
     assert_array_equal(segment(np.stack([data.coins()] * 5), markers=markers, channel_axis=0), found)
 
 
