@@ -22,12 +22,15 @@ _COARSENESS_OF_FLAT = 1e6
 def count_pairs(levels: Array, start: int, stop: int, steps: Array, out: Array) -> None:
     """Add to `out[direction, first level, second level]` the pairs that begin between two places."""
     side = np.uintp(out.shape[1])
-    for chunk in range(start, stop, 16 * _CHUNK):
-        firsts = levels[chunk : min(chunk + 16 * _CHUNK, stop)]
+    counts = out.reshape(out.size)
+    for place in range(start, stop):
+        first = levels[np.uintp(place)]
+        if not first:
+            continue
+        # Each direction has its own matrix, so no count waits for the one before.
         for direction in range(len(steps)):
-            seconds, counts = levels[chunk + steps[direction] :], out[direction].reshape(side * side)
-            for i in range(len(firsts)):
-                counts[firsts[i] * side + seconds[i]] += 1
+            second = levels[np.uintp(place + steps[direction])]
+            counts[(np.uintp(direction) * side + first) * side + second] += 1
 
 
 @helper
