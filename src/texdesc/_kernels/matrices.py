@@ -84,28 +84,27 @@ def add_features(matrix: Array, js: Array, n_voxels: float, out: Array) -> float
 
 @kernel
 def measure_runs(
-    levels: Array, steps: Array, n_voxels: int, merge: bool, lengths: Array, matrix: Array, js: Array, out: Array
+    levels: Array, steps: Array, n_voxels: int, merge: bool, matrices: Array, js: Array, out: Array
 ) -> None:
-    """`matrix` and `out` are zeroed, and `lengths` has room for the length so far of each voxel's run."""
-    longest = np.uint32(0)
-    for step in steps:
-        before, here, after = levels[: -2 * step], levels[step:-step], levels[2 * step :]
-        so_far, lengths_here = lengths[: -2 * step], lengths[step:-step]
-        # Whether a run goes on is as good as random, so nothing here branches on it.
-        for i in range(len(here)):
-            length = np.uint32(so_far[i] * np.uint32((before[i] == here[i]) & (here[i] > 0)) + np.uint32(1))
-            lengths_here[i] = length
-            matrix[length, here[i]] += after[i] != here[i]
+    """`out` is zeroed, and so are `matrices`: one for each direction, or one for all."""
+    longest = 0
+    for place in range(len(levels)):
+        level = levels[place]
+        if not level:
+            continue
+        for direction in range(len(steps)):
+            step = steps[direction]
+            if levels[np.uintp(place - step)] == level:
+                continue
+            length = 1
+            while levels[np.uintp(place + length * step)] == level:
+                length += 1
+            matrices[np.uintp(0 if merge else direction), np.uintp(length), level] += 1
             longest = max(longest, length)
-        if not merge:
-            add_features(matrix[: longest + 1], js, n_voxels, out)
-            for row in range(longest + 1):
-                for level in range(matrix.shape[1]):
-                    matrix[row, level] = 0
-    if merge:
-        add_features(matrix[: longest + 1], js, n_voxels * len(steps), out)
-    for i in range(0 if merge else len(out)):
-        out[i] /= len(steps)
+    for matrix in range(len(matrices)):
+        add_features(matrices[matrix, : longest + 1], js, n_voxels * len(steps) // len(matrices), out)
+    for i in range(len(out)):
+        out[i] /= len(matrices)
 
 
 @kernel

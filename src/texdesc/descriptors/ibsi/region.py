@@ -79,11 +79,9 @@ class Region:
         return haralick(count_pairs(self._grid, 1)[None, None], np.array([self._grid.n_levels]), self._merge)[0, 0]
 
     def glrlm(self) -> Array:
-        features, matrix = np.zeros(matrices.N_SHARED_FEATURES), self._new_matrix(len(self._js))
-        lengths = np.zeros(len(self._levels), np.uint32)
-        matrices.measure_runs(
-            self._levels, self._steps, self._n_voxels, self._merge, lengths, matrix, self._js, features
-        )
+        features = np.zeros(matrices.N_SHARED_FEATURES)
+        counts = np.zeros((1 if self._merge else len(self._steps), len(self._js), self._grid.n_levels + 1), np.uint32)
+        matrices.measure_runs(self._levels, self._steps, self._n_voxels, self._merge, counts, self._js, features)
         return features
 
     @functools.cached_property
