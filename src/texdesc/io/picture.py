@@ -41,6 +41,10 @@ class Picture(NamedTuple):
         depth = self.depth if common is None else common.settle(self.depth, must_know=must_know)
         return self._replace(known_depth=depth)
 
+    def cut(self, box: tuple[slice, ...]) -> "Picture":
+        """These rows and columns of it and of its mask."""
+        return self._replace(pixels=self.pixels[box], mask=None if self.mask is None else self.mask[box])
+
     def with_channels(self) -> "Picture":
         """A grey picture as three equal channels."""
         return self if self.pixels.ndim == 3 else self._replace(pixels=np.dstack([self.pixels] * 3), is_rgb=True)

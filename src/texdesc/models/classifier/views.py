@@ -37,25 +37,25 @@ def usable(view: Picture, sample: Picture, is_usable: IsUsable) -> Picture:
 def whole(sample: Picture, rng: np.random.Generator) -> Picture:
     """All of it or, of a large one, a random part."""
     starts = (rng.integers(max(side - _LARGEST_SIDE, 0) + 1) for side in sample.pixels.shape[:2])
-    return _cut(sample, tuple(slice(start, start + _LARGEST_SIDE) for start in starts))
+    return sample.cut(tuple(slice(start, start + _LARGEST_SIDE) for start in starts))
 
 
 def cropped(sample: Picture, rng: np.random.Generator) -> Picture:
     sample = whole(sample, rng)
     lengths = (math.ceil(_CROP * side) for side in sample.pixels.shape[:2])
-    return _cut(sample, tuple(slice(length) if rng.integers(2) else slice(-length, None) for length in lengths))
+    return sample.cut(tuple(slice(length) if rng.integers(2) else slice(-length, None) for length in lengths))
 
 
 def turned(sample: Picture, rng: np.random.Generator) -> Picture:
     sample, angle = whole(sample, rng), rng.uniform(*_ANGLES)
     box = tuple(slice(math.ceil(_CROP * side) - 1 or 1) for side in sample.pixels.shape[:2])
-    return _cut(_moved(sample, noise.rotate, angle), box)
+    return _moved(sample, noise.rotate, angle).cut(box)
 
 
 def tilted(sample: Picture, rng: np.random.Generator) -> Picture:
     sample = whole(sample, rng)
     box = tuple(slice(max(round(_TILT * side), 1)) for side in sample.pixels.shape[:2])
-    return _cut(_moved(sample, noise.rescale, (1, _TILT) if rng.integers(2) else (_TILT, 1)), box)
+    return _moved(sample, noise.rescale, (1, _TILT) if rng.integers(2) else (_TILT, 1)).cut(box)
 
 
 def shrunk(sample: Picture, factor: float) -> Picture:
@@ -69,7 +69,3 @@ def shrinking(factor: float) -> View:
 def _moved(sample: Picture, move: Callable[..., Array], how: object) -> Picture:
     pixels = move(sample.pixels, how, channel_axis=-1 if sample.pixels.ndim == 3 else None)
     return sample._replace(pixels=pixels, mask=None if sample.mask is None else move(sample.mask, how))
-
-
-def _cut(sample: Picture, box: tuple[slice, ...]) -> Picture:
-    return sample._replace(pixels=sample.pixels[box], mask=None if sample.mask is None else sample.mask[box])

@@ -16,7 +16,7 @@ from ...io.picture import Picture
 from . import exposure
 from .features import LocalFeatures
 from .network import MOST_ROWS_A_CLASS, Network
-from .tiles import Reader, Tile, cut, overview_of, tiles_of
+from .tiles import Reader, Tile, overview_of, tiles_of
 
 MAX_CLASSES = 64
 
@@ -76,7 +76,7 @@ class Examples(NamedTuple):
             is_here = (rows >= down.start) & (rows < down.stop) & (columns >= across.start) & (columns < across.stop)
             if not is_here.any():
                 return None
-            features = reader.features(cut(picture, tile.patch), value_range)
+            features = reader.features(picture.cut(tile.patch.slices), value_range)
             return features.at(rows[is_here] - tile.patch.top, columns[is_here] - tile.patch.left), labels[is_here]
 
         parts = threads.run_all(read, tiles_of(marks.shape), _NANOSECONDS_A_PIXEL * marks.size)
@@ -148,7 +148,7 @@ class PixelModel(NamedTuple):
         answer = np.empty((*shape, *self.shape_of_answer(gives_labels)), self.dtype_of_answer(gives_labels))
 
         def fill(tile: Tile) -> None:
-            answer[tile.box.slices] = function(tile, cut(picture, tile.patch))
+            answer[tile.box.slices] = function(tile, picture.cut(tile.patch.slices))
 
         threads.run_all(fill, tiles_of(shape), _NANOSECONDS_A_PIXEL * shape[0] * shape[1])
         return answer

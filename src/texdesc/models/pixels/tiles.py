@@ -27,12 +27,6 @@ def tiles_of(shape: tuple[int, ...]) -> list[Tile]:
     return [Tile(box, box.grown(REACH).clipped(shape)) for box in boxes]
 
 
-def cut(picture: Picture, box: Box) -> Picture:
-    return picture._replace(
-        pixels=picture.pixels[box.slices], mask=None if picture.mask is None else picture.mask[box.slices]
-    )
-
-
 def overview_of(picture: Picture, region: Box | None = None) -> Picture:
     """`region` is the box of a lazy picture's mask."""
     check_channels(picture)
