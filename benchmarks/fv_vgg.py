@@ -1,23 +1,25 @@
-"""FV-VGGVD on Brodatz: a Fisher vector of a pretrained VGG's last convolution, with linear SVMs.
+"""FV-VGGVD on Brodatz and TC10: a Fisher vector of a pretrained VGG's last convolution, with linear SVMs.
 
-pip install torch safetensors huggingface_hub && TEXDESC_DATA=that/folder python -m benchmarks.fv_vgg
+pip install torch safetensors huggingface_hub && TEXDESC_DATA=that/folder python -m benchmarks.fv_vgg [SECTION...]
 """
+
+import sys
 
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 from torch.nn.functional import conv2d, max_pool2d
 
 import texdesc
 from texdesc.descriptors import Fisher
+from texdesc.evaluation.papers.tables import TRAINING_TILES
 
-from . import published
-from .markdown import place
-from .papers import FITTED_SPLITS, TRAINING_TILES
-from .scoring import load, score_table
+from .markdown import choose, place
+from .scoring import by_descriptor, headings, load, score_table
 
 STAGES = [(0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)]  # VGG-16's convolutions, between its poolings.
 IMAGENET_MEAN, IMAGENET_DEVIATION = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 1, 3, 1, 1))
@@ -44,31 +46,41 @@ def last_convolution(weights):
     return respond
 
 
-def svm_predictions(train, labels, queries):
+class RescaledSVMs(ClassifierMixin, BaseEstimator):
     """One against the rest, each rescaled so that its median training scores are 0 for the rest and 1 for its class."""
-    products = train @ train.T
-    machines = OneVsRestClassifier(SVC(kernel="precomputed")).fit(products, labels)
-    fitted, is_own = machines.decision_function(products), labels[:, None] == machines.classes_
-    own, rest = (np.nanmedian(np.where(chosen, fitted, np.nan), axis=0) for chosen in (is_own, ~is_own))
-    return machines.classes_[((machines.decision_function(queries @ train.T) - rest) / (own - rest)).argmax(axis=1)]
+
+    def fit(self, vectors, labels):
+        self.vectors_, products = vectors, vectors @ vectors.T
+        self.machines_ = OneVsRestClassifier(SVC(kernel="precomputed")).fit(products, labels)
+        scores, is_own = self.machines_.decision_function(products), labels[:, None] == self.machines_.classes_
+        self.own_, self.rest_ = (np.nanmedian(np.where(chosen, scores, np.nan), axis=0) for chosen in (is_own, ~is_own))
+        return self
+
+    def predict(self, vectors):
+        scores = self.machines_.decision_function(vectors @ self.vectors_.T)
+        return self.machines_.classes_[((scores - self.rest_) / (self.own_ - self.rest_)).argmax(axis=1)]
 
 
-def main():
-    brodatz, rng, scores = load("Brodatz"), np.random.default_rng(0), []
+def brodatz(descriptor):
+    rows = texdesc.evaluate(
+        load("Brodatz"), descriptor, classifier=RescaledSVMs(), train_size=TRAINING_TILES, n_splits=3
+    )
+    place("fv_vgg_brodatz", score_table(["Brodatz"], by_descriptor(rows), {"FV-VGGVD": [98.70]}, 2))
+
+
+def tc10(descriptor):
+    whole = load("TC10")
+    dataset = whole.select(np.concatenate([whole.train, whole.test[::8]]))
+    conditions = {"none": [0], "salt_and_pepper": [0.05, 0.3], "gaussian_noise": [5], "gaussian_blur": [1.25]}
+    rows = texdesc.evaluate(dataset, descriptor, conditions, classifier=RescaledSVMs())
+    place("fv_vgg_tc10", score_table(headings(conditions), by_descriptor(rows), {"FV-VGGVD": [80.0]}))
+
+
+def main(names):
     weights = load_file(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"))
-    local_features, labels = last_convolution(weights), brodatz.labels
-    for _ in range(FITTED_SPLITS):
-        train = np.concatenate(
-            [rng.permutation(np.flatnonzero(labels == c))[:TRAINING_TILES] for c in np.unique(labels)]
-        )
-        test = np.setdiff1d(np.arange(len(labels)), train)
-        vectors = texdesc.describe_many(brodatz.images, Fisher(local_features).fit([brodatz.images[i] for i in train]))
-        known = (vectors[train], labels[train], vectors[test])
-        predictions = svm_predictions(*known), texdesc.knn_classify(*known, metric="euclidean")
-        scores.append([100 * np.mean(each == labels[test]) for each in predictions])
-    rows, printed = {"FV-VGGVD": np.mean(scores, axis=0)}, {"FV-VGGVD": [published.FV_VGGVD_BRODATZ]}
-    place("fv_vgg", score_table(["linear SVMs", "1-NN"], rows, printed, 2))
+    for section in choose([brodatz, tc10], names):
+        section({"FV-VGGVD": Fisher(last_convolution(weights))})
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -28,9 +28,13 @@ LABELS = {
 evaluate = functools.partial(texdesc.evaluate, n_splits=100, workers=1)
 
 
+def data_folder():
+    return Path(os.environ["TEXDESC_DATA"])
+
+
 @functools.cache
 def load(name):
-    root = Path(os.environ["TEXDESC_DATA"])
+    root = data_folder()
     if name.startswith("Brodatz"):
         return datasets.load_brodatz(root / "brodatz", rotate=name == "BrodatzRot")
     dataset = datasets.load(root / {"TC10": "Outex_TC_00010", "USPTex": "usptex", "NEU": "neu"}[name])

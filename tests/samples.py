@@ -40,3 +40,4 @@ _PATCHES = [load()[:64, x : x + 64] for load in (data.brick, data.grass, data.gr
 #: Every descriptor by name, with its defaults. Those that learn have seen three photographs.
 DESCRIPTORS = {name: kind().fit(_PATCHES, [0, 0, 1, 1, 2, 2]) for name, kind in KINDS_OF_DESCRIPTOR.items()}
 NOT_NORMALISED = {"glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm", "ibsi", "lbpv", "sslbp", "dlbp", "dis", "fisher"}
+NOT_NORMALISED |= {"lbpd"}

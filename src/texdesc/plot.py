@@ -3,7 +3,7 @@
 Each function returns its `matplotlib.figure.Figure`. Those that draw one chart also take an `ax` to draw in.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ __all__ = [
     "accuracy_by_max_window",
     "confusion_matrix",
     "matches",
+    "paper_curves",
     "precision_recall",
     "stages",
 ]
@@ -113,6 +114,11 @@ def accuracy_by_level(results: Any, degradation: str | None = None, *, ax: Axes 
         included = (name,) if name in ("snr", "scale", "jpeg") else (name, "none")
         chosen = [row for row in rows if row["degradation"] in included]
         figure = _plot_accuracy(chosen, "level", ("descriptor", "k"), _LEVEL_NAMES.get(name, name), panel)
+        if name == "snr":
+            ratios = sorted({row["level"] for row in chosen})
+            panel.set_xscale("log")
+            panel.set_xticks(ratios, [f"{ratio:g}" for ratio in ratios])
+            panel.minorticks_off()
     return figure
 
 
@@ -149,17 +155,18 @@ def accuracy_by_max_window(results: Any, *, ax: Axes | None = None) -> Figure:
     rows = [row for row in _rows(results) if (row.get("max_window") or 0) > 0]
     if not rows:
         raise ValueError('results has no max_window. Evaluate descriptors such as ("rambp", {"max_window": 7}).')
-    series = ("family", "degradation", "level", "k", "window", "radius", "variant", "mapping")
+    series = ("family", "degradation", "level", "k", "window", "radius", "radii", "variant", "mapping")
     return _plot_accuracy(rows, "max_window", series, "max_window", ax)
 
 
-def precision_recall(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], *, ax: Axes | None = None) -> Figure:
+def precision_recall(curves: Any, *, ax: Axes | None = None) -> Figure:
     """Plot precision against recall.
 
     Parameters
     ----------
-    curves : dict
-        For each label, the pair that `texdesc.precision_recall` returns.
+    curves : list of dict, pandas.DataFrame or dict
+        The table from `texdesc.evaluation.evaluate_retrieval`. Or else, for each label, the pair that
+        `texdesc.precision_recall` returns.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -167,13 +174,53 @@ def precision_recall(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], *, ax: A
     figure : matplotlib.figure.Figure
     """
     if not isinstance(curves, Mapping):
-        raise TypeError('curves must be a dict, as in {"rambp": texdesc.precision_recall(...)}.')
+        lines = _series(_rows(curves, "recall", "evaluate_retrieval"), ("descriptor", "degradation", "level"))
+        curves = {name: [[row[key] for row in rows] for key in ("precision", "recall")] for name, rows in lines.items()}
     figure, ax = _chart(ax)
-    lines = [ax.plot(recall, precision, marker=".")[0] for precision, recall in curves.values()]
+    handles = [ax.plot(recall, precision, marker=".")[0] for precision, recall in curves.values()]
     ax.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
     ax.grid(alpha=0.3)
-    ax.legend(lines, map(_text, curves), fontsize="small")
+    ax.legend(handles, map(_text, curves), fontsize="small")
     return figure
+
+
+def paper_curves(experiment: Any) -> Figure:
+    """Draw the curves of a paper's experiments, as far as they are finished.
+
+    Parameters
+    ----------
+    experiment : texdesc.evaluation.PaperExperiment
+        For RAMBP, they are its accuracy against the neighbours and against the window, and its retrieval. For BRINT,
+        they are the accuracy against the radius, the number of scales and the noise.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A panel for each.
+    """
+    tables = [table for table in experiment.tables if table.name in _PAPER_PANELS and experiment.rows_of(table.name)]
+    if not tables:
+        raise ValueError("experiment has no finished curve. Call its run method first.")
+    figure, axes = plt.subplots(1, len(tables), figsize=(4.5 * len(tables), 4), layout="constrained", squeeze=False)
+    for table, ax in zip(tables, axes[0], strict=True):
+        _PAPER_PANELS[table.name](experiment.rows_of(table.name), ax=ax)
+        ax.set_title(table.title, fontsize="medium")
+    return figure
+
+
+def _accuracy_by_radius(rows: list[dict[str, Any]], *, ax: Axes) -> Figure:
+    rows = [row | {"radius": max(row["radii"])} for row in rows]
+    return _plot_accuracy(rows, "radius", ("descriptor",), "greatest radius", ax)
+
+
+_PAPER_PANELS: dict[str, Callable[..., Figure]] = {
+    "rambp_k": accuracy_by_k,
+    "rambp_window": accuracy_by_max_window,
+    "rambp_retrieval": precision_recall,
+    "brint_single": _accuracy_by_radius,
+    "brint_multiple": _accuracy_by_radius,
+    "brint_noise": accuracy_by_level,
+}
 
 
 def confusion_matrix(true: Iterable[Any], predicted: Iterable[Any], *, ax: Axes | None = None) -> Figure:
@@ -268,33 +315,39 @@ def _chart(ax: Axes | None, size: tuple[float, float] = (5.5, 4)) -> tuple[Figur
     return ax.figure.figure, ax
 
 
-def _rows(results: Any) -> list[dict[str, Any]]:
+def _rows(results: Any, key: str = "accuracy", source: str = "evaluate") -> list[dict[str, Any]]:
     rows = results.to_dict("records") if hasattr(results, "to_dict") else list(results)
-    if not rows or not all(isinstance(row, Mapping) and "accuracy" in row for row in rows):
-        raise ValueError("results must be the table from texdesc.evaluate, with at least one row.")
+    if not rows or not all(isinstance(row, Mapping) and key in row for row in rows):
+        raise ValueError(f"results must be the table from {source}, with at least one row.")
     return rows
+
+
+def _series(rows: list[dict[str, Any]], keys: tuple[str, ...]) -> dict[str, list[dict[str, Any]]]:
+    """The rows of each combination of these columns, named by those that vary."""
+    varying = [key for key in keys if len({str(row.get(key)) for row in rows}) > 1] or [keys[0]]
+    lines: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        words = [
+            str(row[key]) if key in ("descriptor", "family", "degradation") else f"{key} {row[key]}" for key in varying
+        ]
+        lines.setdefault(", ".join(words), []).append(row)
+    return lines
 
 
 def _plot_accuracy(
     rows: list[dict[str, Any]], x: str, series: tuple[str, ...], x_label: str, ax: Axes | None
 ) -> Figure:
-    """A line for each combination of the `series` columns, named by those that vary."""
-    varying = [key for key in series if len({str(row.get(key)) for row in rows}) > 1] or [series[0]]
-    lines: dict[str, list[tuple[float, float, float]]] = {}
-    for row in rows:
-        words = [
-            str(row[key]) if key in ("descriptor", "family", "degradation") else f"{key} {row[key]}" for key in varying
-        ]
-        lines.setdefault(_text(", ".join(words)), []).append((row[x], row["accuracy"], row["std"]))
+    """A line for each combination of the `series` columns."""
+    lines = _series(rows, series)
     figure, ax = _chart(ax)
     handles = []
-    for i, points in enumerate(lines.values()):
-        position, mean, spread = np.array(sorted(points)).T
+    for i, line in enumerate(lines.values()):
+        position, mean, spread = np.array(sorted((row[x], row["accuracy"], row["std"]) for row in line)).T
         handles += ax.plot(position, mean, marker=_MARKERS[i % len(_MARKERS)], markersize=4)
         ax.fill_between(position, mean - spread, mean + spread, color=handles[-1].get_color(), alpha=0.2, linewidth=0)
     if x != "level":
         ax.set_xticks(sorted({row[x] for row in rows}))
     ax.set(xlabel=_text(x_label), ylabel="accuracy, %", ylim=(0, 102))
     ax.grid(alpha=0.3)
-    ax.legend(handles, list(lines), fontsize="small")
+    ax.legend(handles, map(_text, lines), fontsize="small")
     return figure

@@ -17,7 +17,7 @@ OUTPUT = click.Path(path_type=Path)
 
 #: Listed here, since asking the register would import numba.
 DESCRIPTOR_NAMES = (
-    "robust rambp lbp mbp ambp clbp brint mrelbp letrist ilbp mdlbp rlbp ntlbp clbc ltp lpq lbpv color "
+    "robust rambp lbp mbp ambp clbp brint mrelbp letrist ilbp mdlbp rlbp ntlbp clbc ltp lpq lbpv lbpd ngf color "
     "glcm glrlm glszm gldzm ngtdm ngldm ibsi "
     "sslbp lbp_var dlbp dis vz_mr8 vz_patch fisher"
 ).split()

@@ -57,6 +57,11 @@ def _parse_degradations(_context: click.Context, _option: click.Parameter, specs
 @click.argument("folder", metavar="DATASET", type=options.FOLDER)
 @options.many_descriptors
 @click.option(
+    "--paper",
+    type=click.Choice(["rambp", "brint"]),
+    help="Run that paper's rows, conditions and splits, beside its figures. Each --descriptor is one more row.",
+)
+@click.option(
     "--degradation",
     "degradations",
     metavar="NAME[=LEVELS]",
@@ -71,13 +76,17 @@ def _parse_degradations(_context: click.Context, _option: click.Parameter, specs
 @click.option("--metric", metavar="NAME", help="chi2, hellinger, euclidean or seuclidean.  [default: the descriptor's]")
 @options.groups
 @click.option("--problem", metavar="NAME", help="The problem of an Outex suite.  [default: 000]")
+@click.option("--rotate", is_flag=True, help="Turn the tiles of the Brodatz sheets at random, which makes BrodatzRot.")
 @click.option(
     "--split",
     metavar="NAME",
     help="fixed, leave-one-group-out, random or same-image.  [default: the first that applies]",
 )
 @click.option(
-    "--splits", "n_splits", default=10, show_default=True, type=click.IntRange(1), help="The number of random splits."
+    "--splits",
+    "n_splits",
+    type=click.IntRange(1),
+    help="The number of random splits.  [default: 10, or 100 for a paper]",
 )
 @click.option(
     "--train-size",
@@ -85,10 +94,11 @@ def _parse_degradations(_context: click.Context, _option: click.Parameter, specs
     type=options.literal,
     help="The training images of each class in a random split, or their share.  [default: 0.5]",
 )
-@click.option("--repeats", default=1, show_default=True, type=click.IntRange(1), help="The number of noise draws.")
+@click.option("--repeats", type=click.IntRange(1), help="The number of noise draws.  [default: 1, or 10 for a paper]")
 @options.seed
 @click.option("--per-class", is_flag=True, help="Add a column for the accuracy on each class.")
 @click.option("-o", "--output", type=options.OUTPUT, help="Also write the table to this .csv file.")
+@click.option("--plot", "picture", type=options.OUTPUT, help="Draw a paper's curves in this .png, .pdf or .svg file.")
 @options.describing
 def evaluate(
     folder: Path,
@@ -98,7 +108,10 @@ def evaluate(
     groups: str | None,
     masks: Path | None,
     problem: str | None,
+    rotate: bool,
+    paper: str | None,
     output: Path | None,
+    picture: Path | None,
     channel: int | None,
     **choices: Any,
 ) -> None:
@@ -107,18 +120,37 @@ def evaluate(
     DATASET is a folder with a subfolder for each class (within train and test, if it has a split), an Outex suite, or
     the Brodatz sheets.
     """
-    from .. import datasets, evaluation
+    from .. import datasets
     from ..descriptors.composite import share_parameters
     from ..io.sources import in_channel
+    from .papers import check_paper_options, run_paper
 
+    check_paper_options(paper, picture, has_own_rows=bool(names))
     if output is not None:
         check_destination(output, (".csv",))
     descriptors = share_parameters(names or ("robust",), params)
-    dataset = datasets.load(folder, labels=class_pattern, groups=groups, masks=masks, problem=problem)
+    if rotate:
+        dataset = datasets.load_brodatz(folder, rotate=True, seed=choices["seed"])
+    else:
+        dataset = datasets.load(folder, labels=class_pattern, groups=groups, masks=masks, problem=problem)
     dataset.images = [in_channel(image, channel) for image in dataset.images]
-    table, good = salvage(evaluation.evaluate, dataset, descriptors, progress=shows_progress(), **choices)
+    choices = {name: value for name, value in choices.items() if value is not None}
+    if paper is None:
+        _print_scores(dataset, descriptors, output, choices)
+    else:
+        run_paper(dataset, paper, descriptors if names else None, output, picture, choices)
 
+
+def _print_scores(dataset: Any, descriptors: dict[str, Any], output: Path | None, choices: dict[str, Any]) -> None:
+    from .. import evaluation
+
+    table, good = salvage(evaluation.evaluate, dataset, descriptors, timed=True, progress=shows_progress(), **choices)
     tell(f"{len(dataset.labels[good])} images, {len(set(dataset.labels[good]))} classes, {table[0]['split']} split.")
+    # Times stay out of the table, so that the same command always gives the same table.
+    for label, (length, time) in {
+        row["descriptor"]: (row["n_features"], row.pop("ms_per_image")) for row in table
+    }.items():
+        tell(f"{label} has {length} features, and takes {time:.2f} ms an image on one core.")
     if table[0]["split"] == "random" and dataset.groups is None:
         tell("If some images are tiles of one photograph, give --groups, or the scores will flatter.")
     by_class = [{f"class {label}": score for label, score in row.pop("per_class", {}).items()} for row in table]

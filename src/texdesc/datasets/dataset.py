@@ -27,14 +27,17 @@ class Dataset:
         The indices of a fixed split, if the set has one.
     masks : sequence of ndarray, path or None, optional
         The region to describe in each image.
+    name : str
+        That of a published set, such as ``"TC10"``, if a loader has recognised one. A part or a copy of it has none.
     """
 
-    images: Sequence[Any] = dataclasses.field(repr=False)
+    images: Sequence[Any]
     labels: Array
     groups: Array | None = None
     train: Array | None = None
     test: Array | None = None
-    masks: Sequence[Any] | None = dataclasses.field(default=None, repr=False)
+    masks: Sequence[Any] | None = None
+    name: str = dataclasses.field(default="", init=False)
 
     def __post_init__(self) -> None:
         self.images, self.masks = by_position(self.images), by_position(self.masks)
@@ -53,6 +56,20 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def __repr__(self) -> str:
+        facts = [self.name] if self.name else []
+        facts += [f"{len(self)} images", f"{self.n_classes} classes"]
+        if self.groups is not None:
+            facts.append(f"{len(set(self.groups.tolist()))} groups")
+        if self.train is not None and self.test is not None:
+            facts.append(f"{len(self.train)} to train and {len(self.test)} to test")
+        return f"<Dataset: {', '.join(facts)}>"
+
+    @property
+    def n_classes(self) -> int:
+        """The number of different labels."""
+        return len(set(self.labels.tolist()))
 
     def select(self, indices: Array) -> "Dataset":
         """Make a data set of the images at these indices, which must be in rising order."""

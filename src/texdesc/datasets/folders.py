@@ -1,5 +1,6 @@
 """A user's own folder of classes."""
 
+import re
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -10,6 +11,9 @@ import numpy as np
 from .._shared.types import PathLike
 from ..io.folders import Entry, find_in_name, list_classes, require_masks, without_masks
 from .dataset import Dataset
+
+_KTH_TIPS2_NAME = re.compile(r"\d+([a-d])-scale_\d+_im_\d+")  # The letter is that of the physical sample.
+_NAMES_BY_SIZE = {(11, 4752): "KTH-TIPS2b", (61, 5612): "CUReT", (250, 25000): "ALOT"}  # Classes and images.
 
 
 def load_folder(
@@ -22,7 +26,7 @@ def load_folder(
     path : path
         The folder. If the classes lie within ``train`` and ``test``, those are its fixed split. ``val`` stands in for
         ``test`` where there is none, and is otherwise on neither side. If most classes keep their images in several
-        further subfolders, those are the groups.
+        further subfolders, those are the groups. So are the samples of KTH-TIPS2, which its files' names tell.
     labels : str, optional
         A regular expression that finds an image's class in its file name: the first bracketed part of the match, or
         else all of it. For ``crazing_12.bmp``, use ``"(.*)_"``.
@@ -54,25 +58,38 @@ def load_folder(
         raise ValueError(f"{masks} lies in {path}, where it would count as a class. Move it out.")
 
     if groups is None:
-        names = _subfolder_groups(entries)
+        names = _natural_groups(entries)
     else:
         names = np.array([find_in_name(groups, "/".join(entry.below), "groups") for entry in entries])
     train = test = None
     if entries[0].side:
         sides = np.array([entry.side for entry in entries])
         train, test = np.flatnonzero(sides == "train"), np.flatnonzero(sides == ("test" if "test" in sides else "val"))
-    return Dataset(paths, np.array(classes), names, train, test, require_masks(paths, mask_folder))
+    dataset = Dataset(paths, np.array(classes), names, train, test, require_masks(paths, mask_folder))
+    dataset.name = _NAMES_BY_SIZE.get((dataset.n_classes, len(dataset)), "")
+    return dataset
 
 
-def _subfolder_groups(entries: list[Entry]) -> Any:
-    """The subfolders within the classes, if they are the rule and not strays. A loose image is a group of its own."""
-    nested = [entry for entry in entries if len(entry.below) > 1]
-    n_subfolders = Counter(label for label, _ in {(entry.label, entry.below[0]) for entry in nested})
-    n_divided = sum(count > 1 for count in n_subfolders.values())
-    if 2 * len(nested) <= len(entries) or 2 * n_divided <= len({entry.label for entry in entries}):
-        return None
-    # Subfolders of one name on the two sides of a ready-made split are not the same.
-    names = (entry.below[0] if len(entry.below) > 1 else f"{entry.label}/{entry.below[0]}" for entry in entries)
-    return np.array(
-        [f"{entry.side}/{name}" if entry.side else name for entry, name in zip(entries, names, strict=True)]
-    )
+def _natural_groups(entries: list[Entry]) -> Any:
+    """The groups that the folder itself shows, if they are the rule. An image in none is a group of its own."""
+    for groups in (list(map(_subfolder, entries)), list(map(_kth_tips2_sample, entries))):
+        grouped = [(entry.label, group) for entry, group in zip(entries, groups, strict=True) if group]
+        n_groups = Counter(label for label, _ in set(grouped))
+        n_divided = sum(count > 1 for count in n_groups.values())
+        if 2 * len(grouped) > len(entries) and 2 * n_divided > len({entry.label for entry in entries}):
+            return np.array(list(map(_group_name, entries, groups)))
+    return None
+
+
+def _subfolder(entry: Entry) -> str | None:
+    return entry.below[0] if len(entry.below) > 1 else None
+
+
+def _kth_tips2_sample(entry: Entry) -> str | None:
+    match = _KTH_TIPS2_NAME.match(entry.path.name)
+    return f"sample_{match[1]}" if match else None
+
+
+def _group_name(entry: Entry, group: str | None) -> str:
+    name = group or "/".join((entry.label, *entry.below))
+    return f"{entry.side}/{name}" if entry.side else name  # One name on both sides of a split is two groups.

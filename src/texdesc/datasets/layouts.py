@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .._shared.types import PathLike
+from ..io.sources import is_path
 from .dataset import Dataset
 from .folders import load_folder
 from .published import find_sheets, load_brodatz, load_outex
@@ -38,3 +39,12 @@ def load(
     if is_plain and find_sheets(folder):
         return load_brodatz(folder)
     return load_folder(folder, labels=labels, groups=groups, masks=masks)
+
+
+def as_dataset(dataset: Dataset | PathLike) -> Dataset:
+    if not (isinstance(dataset, Dataset) or is_path(dataset)):
+        raise TypeError("dataset must be a folder's path, or texdesc.datasets.Dataset(images, labels).")
+    dataset = dataset if isinstance(dataset, Dataset) else load(dataset)
+    if not len(dataset):
+        raise ValueError("dataset is empty.")
+    return dataset

@@ -13,6 +13,9 @@ from ..io.images import read_image
 from .dataset import Dataset
 from .folders import load_folder
 
+_OUTEX_SIZES = {"10": 4320, "11": 960, "12": 4800, "23": 2720}  # The suites that the papers use.
+_BRODATZ_SIZE = (111, 999)  # Classes and tiles.
+
 
 def load_kth_tips2(path: PathLike) -> Dataset:
     """Load KTH-TIPS2b, with each physical sample as a group, so that `evaluate` leaves one sample out.
@@ -20,14 +23,20 @@ def load_kth_tips2(path: PathLike) -> Dataset:
     Parameters
     ----------
     path : path
-        The folder that holds ``<class>/sample_a`` to ``<class>/sample_d``.
+        The folder that holds ``<class>/sample_a`` to ``<class>/sample_d``, or else flat class folders with names such
+        as ``16a-scale_10_im_1_col.png``.
 
     Returns
     -------
     dataset : Dataset
         Its images are paths.
     """
-    return load_folder(path, groups="^(sample_[a-d])/")
+    dataset = load_folder(path)
+    if dataset.groups is None:
+        raise ValueError(
+            f"{path} shows no samples: neither folders such as sample_a, nor names such as 16a-scale_1_im_1."
+        )
+    return dataset
 
 
 def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) -> Dataset:
@@ -55,9 +64,12 @@ def load_outex(path: PathLike, problem: str = "000", *, normalize: bool = True) 
     images = [read_image(image) for image, _ in train + test]
     images = [_normalize(image) for image in images] if normalize else images
     indices = np.arange(len(images))
-    return Dataset(
-        images, np.array([label for _, label in train + test]), None, indices[: len(train)], indices[len(train) :]
-    )
+    labels = np.array([label for _, label in train + test])
+    dataset = Dataset(images, labels, None, indices[: len(train)], indices[len(train) :])
+    suite = re.search(r"TC_?0*(\d+)", Path(path).resolve().name, re.IGNORECASE)
+    if normalize and suite and _OUTEX_SIZES.get(suite[1]) == len(dataset):
+        dataset.name = f"TC12_{problem}" if suite[1] == "12" else f"TC{suite[1]}"
+    return dataset
 
 
 def _read_outex_list(path: Path, files: dict[str, Path]) -> list[tuple[Path, int]]:
@@ -116,7 +128,10 @@ def load_brodatz(path: PathLike, *, tiles: int = 3, rotate: bool = False, seed: 
     if rotate:
         angles = np.random.default_rng(seed).uniform(0, 360, len(images))
         images = [_turned_centre(image, angle) for image, angle in zip(images, angles, strict=True)]
-    return Dataset(images, np.array(labels))
+    dataset = Dataset(images, np.array(labels))
+    if (dataset.n_classes, len(dataset)) == _BRODATZ_SIZE:
+        dataset.name = "BrodatzRot" if rotate else "Brodatz"
+    return dataset
 
 
 def find_sheets(folder: Path) -> dict[int, Path]:

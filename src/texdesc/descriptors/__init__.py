@@ -19,11 +19,13 @@ from .ibsi.families import GLDZM, GLRLM, GLSZM, IBSI, NGLDM, NGTDM
 from .ibsi.glcm import GLCM
 from .lbp import LBP
 from .lbp import lbp as _lbp
+from .lbpd import LBPD
 from .mbp import AMBP, MBP
 from .mbp import ambp as _ambp
 from .mbp import mbp as _mbp
 from .mrelbp import MRELBP
 from .mrelbp import mrelbp as _mrelbp
+from .ngf import NGF
 from .rambp import RAMBP
 from .rambp.functions import adaptive_threshold, bdnd, binary_pattern
 from .rambp.functions import rambp as _rambp
@@ -36,7 +38,7 @@ from .whole import Function
 
 for _kind in (
     *(Robust, RAMBP, LBP, MBP, AMBP, CLBP, BRINT, MRELBP, LETRIST),
-    *(ILBP, MDLBP, RLBP, NTLBP, CLBC, LTP, LPQ, LBPV, Color),
+    *(ILBP, MDLBP, RLBP, NTLBP, CLBC, LTP, LPQ, LBPV, LBPD, NGF, Color),
     *(GLCM, GLRLM, GLSZM, GLDZM, NGTDM, NGLDM, IBSI),
     *(SSLBP, LBPVar, DLBP, Dis, VZMR8, VZPatch, Fisher),  # These learn.
 ):
@@ -58,6 +60,7 @@ __all__ = [
     "IBSI",
     "ILBP",
     "LBP",
+    "LBPD",
     "LBPV",
     "LETRIST",
     "LPQ",
@@ -65,6 +68,7 @@ __all__ = [
     "MBP",
     "MDLBP",
     "MRELBP",
+    "NGF",
     "NGLDM",
     "NGTDM",
     "NTLBP",

@@ -64,6 +64,8 @@ class Descriptor:
         Whether its parameter `white` is left for each image, or for a model, to fill in.
     repairs : bool
         Whether it repairs an image. The channels of a colour image are then repaired before they are made grey.
+    runs_user_code : bool
+        Whether it hands images to a user's function, which may rely on their dtype.
     spans_volumes : bool
         Whether it describes a volume as a whole, and not by planes.
     block_shape : (int, int)
@@ -85,6 +87,7 @@ class Descriptor:
     sees_color = False
     needs_color = False
     repairs = False
+    runs_user_code = False
     spans_volumes = False
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 10.0

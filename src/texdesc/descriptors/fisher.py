@@ -57,6 +57,10 @@ class Fisher(WholeImage):
     def sees_color(self) -> bool:  # type: ignore[override]
         return self.local_features is not None
 
+    @property
+    def runs_user_code(self) -> bool:  # type: ignore[override]
+        return self.local_features is not None
+
     def check(self) -> None:
         if not (self.local_features is None or callable(self.local_features)):
             raise TypeError(f"local_features must be a function, not {self.local_features!r}.")

@@ -12,7 +12,7 @@ from .._shared.validation import MAX_BINS, MAX_POINTS, MAX_RADIUS, check_integer
 from .base import Descriptor
 
 _NANOSECONDS_A_SAMPLE = 0.1
-_MAX_SCALES = 64
+MAX_SCALES = 64
 
 
 def check_radius(radius: Any, name: str = "radius") -> float:
@@ -29,7 +29,7 @@ def check_radii(radius: Any, radii: Any, default: tuple[float, ...]) -> tuple[fl
         raise ValueError("Give radius for one scale or radii for several, but not both.")
     if radius is not None:
         return (check_radius(radius),)
-    radii = default if radii is None else one_or_more(radii, "radii", _MAX_SCALES)
+    radii = default if radii is None else one_or_more(radii, "radii", MAX_SCALES)
     return tuple(check_radius(radius, "radii") for radius in radii)
 
 

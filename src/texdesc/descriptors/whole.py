@@ -49,6 +49,7 @@ class Function(WholeImage):
     metric: str = "auto"
 
     sees_color = True
+    runs_user_code = True
     has_fixed_length = False
 
     def check(self) -> None:

@@ -1,5 +1,7 @@
 """Scoring descriptors on a data set, trained on clean images and tested on degraded ones."""
 
-from .protocol import evaluate
+from .classification import evaluate
+from .papers import PaperExperiment
+from .retrieval import evaluate_retrieval
 
-__all__ = ["evaluate"]
+__all__ = ["PaperExperiment", "evaluate", "evaluate_retrieval"]

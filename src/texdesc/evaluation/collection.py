@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.pixels import digest_of
+from .._engine.pixels import digest_of, round_to
 from .._shared.types import Array
 from .._shared.validation import check_numbers
 from ..datasets import Dataset
@@ -22,8 +22,8 @@ _MOST_BYTES_TO_KEEP = 2**29  # Of decoded files. The rest are read again when th
 class Collection:
     """The good images of a data set, as `dataset`, and the `outcome` of reading them all."""
 
-    def __init__(self, dataset: Dataset, extractors: list[Extractor], keeps_color: bool) -> None:
-        kept_bytes = 0
+    def __init__(self, dataset: Dataset, extractors: list[Extractor], *, in_color: bool = False) -> None:
+        kept_bytes, keeps_color = 0, in_color or any(extractor.keeps_color for extractor in extractors)
 
         def summarise(item: Item) -> tuple[Item, str, Any]:
             nonlocal kept_bytes
@@ -40,8 +40,8 @@ class Collection:
         if not self.outcome.runs:
             self.outcome.deliver([])
         self._items, digests, depths = zip(*self.outcome.results, strict=True)
-        self._positions = np.array([position for position, _, _ in self._items])
-        self.dataset = dataset.select(self._positions) if self.outcome.errors else dataset
+        self.positions = np.array([position for position, _, _ in self._items])
+        self.dataset = dataset.select(self.positions) if self.outcome.errors else dataset
         #: A number for each image, which identical images share.
         self.identities = np.unique(digests, return_inverse=True)[1]
         self._depth = CommonDepth.of(depths)
@@ -76,15 +76,22 @@ class Collection:
         matrices: dict[str, Array] = {}
         first = next(iter(extractors.values()))
 
+        dtypes: dict[int, np.dtype] = {}  # Of the clean pictures, by position.
+
         def read(item: Item) -> Picture:
+            item = item[0], read_item(item), None
+            dtypes[item[0]] = item[1].pixels.dtype
             if first.by_channel:  # Each channel of a grey picture gets noise of its own.
-                item = item[0], read_item(item).with_channels(), None
+                item = item[0], item[1].with_channels(), None
             return self.degraded(item, condition, seeds, in_color=first.keeps_color)
 
         def fill_in(pictures: list[Picture]) -> list[None]:
-            rows = np.searchsorted(self._positions, [picture.position for picture in pictures])
+            rows = np.searchsorted(self.positions, [picture.position for picture in pictures])
             for label, extractor in extractors.items():
-                features = extractor.describe_together(pictures)
+                seen = pictures
+                if any(member.runs_user_code for member in extractor.members):
+                    seen = [_in_dtype(picture, dtypes[picture.position]) for picture in pictures]
+                features = extractor.describe_together(seen)
                 if label not in matrices:  # setdefault is atomic, so threads agree on one matrix.
                     matrices.setdefault(label, np.zeros((len(self.dataset), features.shape[1])))
                 if features.shape[1] != (length := matrices[label].shape[1]):
@@ -94,3 +101,12 @@ class Collection:
 
         map_images(read, self.items(indices), fill_in, progress=advance).all_results()
         return matrices
+
+
+def _in_dtype(picture: Picture, dtype: np.dtype) -> Picture:
+    """A degraded picture in the dtype that it had. Integers are rounded, and clipped to black and white."""
+    if picture.pixels.dtype == dtype:
+        return picture
+    if dtype.kind == "f":
+        return picture._replace(pixels=picture.pixels.astype(dtype))
+    return picture._replace(pixels=round_to(picture.pixels.astype(float), dtype, *picture.depth.value_range))

@@ -27,6 +27,7 @@ def make_split(
     dataset: Dataset, split: Any, identities: Array, n_splits: int = 10, seed: int = 0, train_size: float | None = None
 ) -> Split:
     """`identities` has a number for each image, which identical images share."""
+    check_integer(n_splits, "n_splits", 1)
     if split is None:
         split = "random" if train_size is not None else _default_split(dataset)
     name = type(split).__name__ if hasattr(split, "get_n_splits") else check_choice(split, "split", SPLITS)

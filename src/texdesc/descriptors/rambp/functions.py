@@ -20,12 +20,13 @@ def rambp(
     max_window: int = 5,
     radius: int | None = None,
     variant: str = "paper",
+    mapping: str | None = None,
     workers: int | None = None,
 ) -> Array:
     """Compute the robust adaptive median binary pattern of each pixel.
 
-    RAMBP [1]_ finds the pixels that impulse noise has corrupted, and compares medians of the others. It is
-    **not rotation invariant**: for textures that may be turned, use ``describe(image, "robust")``.
+    RAMBP [1]_ finds the pixels that impulse noise has corrupted, and compares medians of the others. Without
+    `mapping` it is **not rotation invariant**. For textures that may be turned, ``describe(image, "robust")`` is best.
 
     Parameters
     ----------
@@ -43,6 +44,8 @@ def rambp(
     variant : {"paper", "matlab"}, optional
         ``"matlab"`` gives the codes of the authors' MATLAB program, which differs from their paper. It
         takes no other `window`, `max_window` or `radius`.
+    mapping : {None, "ri", "riu2"}, optional
+        Give the rotations of a pattern one code: one of 36 with ``"ri"``, or of 10 with ``"riu2"``.
     workers : int, optional
         The most threads to use. By default, one for each core if the image is large enough to gain.
 
@@ -68,7 +71,8 @@ def rambp(
     >>> codes.shape, codes.dtype
     ((512, 512), dtype('uint8'))
     """
-    return code_maps(RAMBP, image, workers, window=window, max_window=max_window, radius=radius, variant=variant)[0]
+    params = {"window": window, "max_window": max_window, "radius": radius, "variant": variant, "mapping": mapping}
+    return code_maps(RAMBP, image, workers, **params)[0]
 
 
 def bdnd(image: ArrayLike, *, window: int = 21, variant: str = "paper", workers: int | None = None) -> Array:
@@ -188,10 +192,10 @@ def binary_pattern(
             "Take it from adaptive_threshold with the same max_window."
         )
 
-    def compute(box: Box) -> tuple[Array]:
+    def compute(box: Box) -> list[Array]:
         medians = descriptor.patches(values, mask, box.grown(descriptor.ring_reach), np.float64)[0]
         patches = medians, box.padded(thresholds, descriptor.ring_reach), box.padded(sizes, descriptor.ring_reach)
-        return (descriptor.compare(patches, box, tie),)
+        return descriptor.compare(patches, box, tie)
 
     with threads.limit(workers):
         return assemble(compute, split(Box(0, 0, *values.shape), BOX_SHAPE), PATCH_NANOSECONDS)[0]
