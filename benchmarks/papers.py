@@ -15,7 +15,7 @@ from .scoring import by_descriptor, data_folder, evaluate, headings, held_out, l
 OTHER_RAMBPS = {
     "RAMBP, matlab": ("rambp", {"variant": "matlab"}),
     "RAMBP, radius=6": ("rambp", {"radius": 6}),
-    "RAMBP, riu2": ("rambp", {"mapping": "riu2", "radii": range(3, 13)}),
+    "RAMBP, riu2": ("rambp", {"mapping": "riu2", "radii": (3, 4, 6, 9, 12)}),
 }
 OTHER_RIVALS = {"LTP": "ltp", "LPQ": "lpq", "LETRIST": "letrist"}
 TURNED_PATCHES = {"VZ-Patch, turned": ("vz_patch", {"turned": True})}

@@ -6,7 +6,7 @@ from collections import Counter
 
 import naive
 import numpy as np
-from scipy import ndimage, signal, stats
+from scipy import linalg, ndimage, signal, stats
 
 
 def interior(values, border):
@@ -184,3 +184,24 @@ def fisher(vectors, weights, means, variances):
         [(posteriors * each).mean(axis=0) / np.sqrt(weights)[:, None] for each in (z, (z**2 - 1) / 2**0.5)]
     )
     return np.sign(gradients) * np.sqrt(np.abs(gradients) / np.abs(gradients).sum())
+
+
+def lbpd(image):
+    maps = []
+    for radius in range(1, 10):
+        bits = signs(image, min(8 * radius, 24), radius).reshape(-1, image.size).T
+        mean = bits.mean(axis=0)
+        maps.append(np.linalg.norm(bits - mean, axis=1) * np.sign(np.linalg.norm(bits, axis=1) - np.linalg.norm(mean)))
+    responses = mr8_vectors(np.pad(image, 24, "symmetric"))
+    return linalg.logm(np.corrcoef([*maps, *responses.T])).ravel()
+
+
+def ngf(image):
+    height, width = image.shape
+    mirrored = np.pad(standardised(image), ((0, height), (0, width)), "symmetric")
+    frequencies = np.hypot(np.fft.fftfreq(2 * height)[:, None], np.fft.fftfreq(2 * width))
+    centers = np.geomspace(2, 8, 4) / 16
+    sigmas = centers * (centers[1] - centers[0]) / (centers[1] + centers[0]) / math.sqrt(2 * math.log(2))
+    gains = np.exp(-0.5 * ((frequencies[..., None] - centers) / sigmas) ** 2).transpose(2, 0, 1)
+    magnitudes = np.abs(np.fft.ifft2(np.fft.fft2(mirrored) * gains)).mean(axis=(1, 2))
+    return magnitudes / magnitudes.sum()

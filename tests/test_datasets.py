@@ -144,3 +144,12 @@ def test_kth_tips2_leaves_one_sample_out(tmp_path):
     assert dataset.labels.tolist() == ["cork"] * 4 + ["wool"] * 4
     assert dataset.groups.tolist() == [f"sample_{sample}" for sample in "abcd"] * 2
     assert evaluate(dataset, "lbp")[0]["split"] == "leave-one-group-out"
+
+
+def test_kth_tips2_in_flat_folders(tmp_path):
+    for label, letter, number in itertools.product(["cork", "wool"], "abcd", range(2)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        (tmp_path / label / f"16{letter}-scale_10_im_{number}_col.png").touch()
+    (tmp_path / "wool" / "zebra.png").touch()
+    expected = [f"sample_{letter}" for letter in "aabbccdd" * 2] + ["wool/zebra.png"]
+    assert datasets.load(tmp_path).groups.tolist() == datasets.load_kth_tips2(tmp_path).groups.tolist() == expected

@@ -5,8 +5,20 @@ import samples
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
-from texdesc import BadImagesError, describe, describe_many, descriptors, evaluate, knn_classify, noise
+from texdesc import (
+    BadImagesError,
+    describe,
+    describe_many,
+    descriptors,
+    evaluate,
+    knn_classify,
+    noise,
+    precision_recall,
+    retrieve,
+)
 from texdesc.datasets import Dataset, load_demo, load_folder
+from texdesc.evaluation import evaluate_retrieval
+from texdesc.evaluation.degradations import DEGRADATIONS
 from texdesc.evaluation.splits import make_split
 
 DEMO = load_demo()
@@ -70,9 +82,47 @@ def test_noise_levels_are_255ths_of_the_range_and_training_stays_clean(dtype, wh
 
 
 def test_snr_degrades_the_training_images_too():
-    dtypes = set()
-    evaluate(DEMO, lambda image: dtypes.add(image.dtype) or [1], {"snr": 10})
-    assert dtypes == {np.dtype(float)}
+    seen = set()
+    evaluate(DEMO, lambda image: seen.add(image.tobytes()) or [1], {"snr": 10})
+    assert len(seen - {image.tobytes() for image in DEMO.images}) == len(DEMO)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.uint8, 255), (np.uint16, 4095), (np.float32, 1)])
+def test_a_function_gets_one_dtype_under_every_degradation(dtype, white):
+    seen, images = [], [(image * (white / 255)).astype(dtype) for image in DEMO.images[-2:]]
+    conditions = dict.fromkeys(DEGRADATIONS) | {lambda image, level, _rng: image * level: 1.5}
+    evaluate(Dataset(images, [0, 0], train=[0], test=[1]), lambda image: seen.append(image) or [1], conditions)
+    assert {image.dtype for image in seen} == {np.dtype(dtype)}
+    assert dtype == np.float32 or max(image.max() for image in seen) == white
+
+
+def test_predictions_add_up_to_the_scores():
+    images = ["no such file", *UNSPLIT.images]
+    with pytest.raises(BadImagesError) as caught:
+        options = {"n_splits": 3, "repeats": 2, "k": [1, 3], "predictions": True}
+        evaluate(dataset := Dataset(images, ["brick", *UNSPLIT.labels]), "lbp", {"salt_and_pepper": 0.1}, **options)
+    for row in caught.value.result:
+        tests = pd.DataFrame(row["predictions"])
+        scores = 100 * (tests.true == tests.predicted).groupby(tests.run).mean()
+        assert (len(scores), scores.mean(), scores.std(ddof=0)) == pytest.approx((6, row["accuracy"], row["std"]))
+        assert tests.true.tolist() == dataset.labels[tests.image].tolist()
+
+
+def test_length_and_time():
+    table = evaluate(UNSPLIT, ["lbp", lambda image: [image.mean(), 1]], n_splits=1, timed=True)
+    assert [(row["n_features"], row["ms_per_image"] > 0) for row in table] == [(256, True), (2, True)]
+
+
+def test_retrieval_equals_that_worked_out_by_hand():
+    table = evaluate_retrieval(UNSPLIT, "lbp", {"gaussian_blur": 0.7}, n_splits=3)
+    database, labels, curves = describe_many(UNSPLIT.images, "lbp"), UNSPLIT.labels, []
+    queries = describe_many([noise.gaussian_blur(image, 0.7) for image in UNSPLIT.images], "lbp")
+    for ((train, test),) in make_trials(UNSPLIT, "random", 3, 0):
+        curves.append(
+            precision_recall(retrieve(database[train], queries[test], 23).indices, labels[train], labels[test])
+        )
+    assert [row["k"] for row in table] == list(range(1, 24, 2))
+    assert np.allclose([(row["precision"], row["recall"]) for row in table], np.mean(curves, axis=0).T[::2])
 
 
 def test_own_degradation_and_labels():

@@ -91,8 +91,9 @@ def test_blocks_and_threads_leave_no_trace(name):
     for options in ({}, {"cell_size": 50}, {"mask": image > 60}):
         features = describe(image, in_blocks, workers=3, **options)
         assert_array_equal(features, describe(image, in_blocks, workers=1, **options))
-        # The Wiener filter of robust works on patches of each block.
-        assert_allclose(features, describe(image, whole, **options), rtol=1e-9, atol=2e-4 if name == "robust" else 0)
+        # The Wiener filter of robust works on patches of each block, and LBPD's filters in single precision.
+        tolerance = {"robust": 2e-4, "lbpd": 1e-6}.get(name, 0)
+        assert_allclose(features, describe(image, whole, **options), rtol=1e-9, atol=tolerance)
 
 
 def test_every_spelling_gives_the_same():

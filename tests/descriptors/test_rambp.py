@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import texdesc
-from texdesc import adaptive_threshold, bdnd, binary_pattern, rambp
+from texdesc import adaptive_threshold, bdnd, binary_pattern, describe, rambp
 from texdesc.descriptors.rambp import classification
 
 FIGURE = np.array(
@@ -149,3 +149,20 @@ def test_deep_images_are_classified_alike_by_every_route(dtype, variant, monkeyp
         with monkeypatch.context() as patch:
             patch.setattr(classification, "_LARGEST_SORTED_WINDOW", 0)
             assert np.array_equal(by_coarse_levels, texdesc.bdnd(image, variant=variant))
+
+
+@pytest.mark.parametrize(("mapping", "n_codes"), [(None, 256), ("ri", 36), ("riu2", 10)])
+def test_several_radii_with_a_mapping(mapping, n_codes):
+    image, histograms = samples.make("impulses", (14, 37)), []
+    for radius in (2, 5):
+        codes = naive.rambp(image, radius=radius).astype(int)
+        if mapping == "ri":
+            least = np.min([(np.arange(256) * 257 >> turn) & 255 for turn in range(8)], axis=0)
+            codes = np.unique(least, return_inverse=True)[1][codes]
+        elif mapping == "riu2":
+            codes = naive.riu2(np.array([codes >> bit & 1 for bit in range(8)], bool))
+        assert np.array_equal(rambp(image, radius=radius, mapping=mapping), codes)
+        histograms += list(np.bincount(codes.ravel(), minlength=n_codes) / codes.size / 2)
+    features = describe(image, "rambp", radii=(2, 5), mapping=mapping)
+    assert np.allclose(features, histograms)
+    assert np.allclose(features, describe(np.rot90(image), "rambp", radii=(2, 5), mapping=mapping)) == bool(mapping)

@@ -62,6 +62,13 @@ def test_mdlbp_letrist_and_lpq(kind):
         assert_same_counts(describe(image, "lpq", window=side), twins.lpq(image, side), 27 * 41)
 
 
+@pytest.mark.parametrize("kind", ["natural", "16-bit", "float64"])
+def test_lbpd_and_ngf(kind):
+    image = samples.make(kind, (33, 47))
+    assert_allclose(describe(image, "lbpd"), twins.lbpd(image), atol=2e-3)
+    assert_allclose(describe(image, "ngf"), twins.ngf(image), atol=1e-5)
+
+
 def test_lbpv_adds_variances():
     codes = twins.interior(naive.riu2(twins.signs(IMAGE, 8, 4)), 4).ravel()
     variances = twins.interior(twins.variances(IMAGE, 8, 4), 4).ravel()

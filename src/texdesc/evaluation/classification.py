@@ -12,12 +12,13 @@ from .._shared.types import Array, PathLike
 from .._shared.validation import check_choice, check_flag, check_integer
 from ..datasets import Dataset
 from ..datasets.layouts import as_dataset
+from ..descriptors import Descriptor
 from ..matching import metrics
 from ..matching.comparison import elect
 from .collection import Collection
 from .degradations import make_conditions
 from .experiment import Experiment
-from .methods import Method, make_methods, methods_of_model
+from .methods import make_methods, methods_of_model
 from .neighbours import check_ks, nearest_in_folds
 from .splits import Fold, make_split
 
@@ -147,19 +148,19 @@ def evaluate(
 
 
 def _train_neighbours(
-    classes: Array, metric: str | None, ks: list[int], method: Method, references: Array, folds: list[Fold]
+    classes: Array, metric: str | None, ks: list[int], descriptor: Descriptor, references: Array, folds: list[Fold]
 ) -> Callable[[Array], list[Array]]:
     """A function from all images' vectors to each fold's predictions, with axes (k, test image)."""
 
     def predict(queries: Array) -> list[Array]:
-        found = nearest_in_folds(references, queries, folds, metric or method.extractor.descriptor.metric, max(ks))
+        found = nearest_in_folds(references, queries, folds, metric or descriptor.metric, max(ks))
         return [np.array([classes[elect(nearest[:, :k], classes)] for k in ks]) for nearest in found]
 
     return predict
 
 
 def _train_classifiers(
-    classes: Array, classifier: Any, _method: Method, references: Array, folds: list[Fold]
+    classes: Array, classifier: Any, _descriptor: Descriptor, references: Array, folds: list[Fold]
 ) -> Callable[[Array], list[Array]]:
     from sklearn.base import clone
 

@@ -13,15 +13,16 @@ from .._shared.labels import label_codes
 from .._shared.progress import progress_bar
 from .._shared.types import Array
 from .._shared.validation import check_integer
+from ..descriptors import Descriptor
 from ..io.picture import Picture
 from .collection import Collection
 from .degradations import CLEAN, Condition
 from .methods import Method
 from .splits import Fold, Split
 
-#: Given a method, the vectors of all images and some folds, it trains on each fold. It returns a function from the
+#: Given a descriptor, the vectors of all images and some folds, it trains on each fold. It returns a function from the
 #: vectors of all images under some condition to the result of each fold.
-Learner: TypeAlias = Callable[[Method, Array, list[Fold]], Callable[[Array], list[Any]]]
+Learner: TypeAlias = Callable[[Descriptor, Array, list[Fold]], Callable[[Array], list[Any]]]
 
 _IMAGES_TO_TIME = 15
 
@@ -124,7 +125,7 @@ class Experiment:
             features = self.collection.describe(extractors, indices, condition, (self.seed, repeat), advance)
             trained = clean
             if condition is CLEAN or condition.degradation.affects_training:
-                trained = {label: learner(methods[label], features[label], folds) for label in methods}
+                trained = {label: learner(extractors[label].descriptor, features[label], folds) for label in methods}
             if condition is CLEAN:
                 clean = trained
             if condition is not CLEAN or self._tests_clean:

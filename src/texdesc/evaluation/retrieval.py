@@ -11,12 +11,13 @@ from .._shared.types import Array, PathLike
 from .._shared.validation import check_choice, check_flag, check_integer
 from ..datasets import Dataset
 from ..datasets.layouts import as_dataset
+from ..descriptors import Descriptor
 from ..matching import metrics
 from ..matching.search import precision_recall
 from .collection import Collection
 from .degradations import make_conditions
 from .experiment import Experiment
-from .methods import Method, make_methods
+from .methods import make_methods
 from .neighbours import check_ks, nearest_in_folds
 from .splits import Fold, make_split
 
@@ -89,9 +90,9 @@ def evaluate_retrieval(
     ks = list(_USUAL_KS) if k is None else check_ks(k)
     check_choice(metric, "metric", (None, *metrics.NAMES))
 
-    def train(method: Method, references: Array, folds: list[Fold]) -> Callable[[Array], list[Array]]:
+    def train(descriptor: Descriptor, references: Array, folds: list[Fold]) -> Callable[[Array], list[Array]]:
         def score(queries: Array) -> list[Array]:
-            found = nearest_in_folds(references, queries, folds, metric or method.extractor.descriptor.metric, max(ks))
+            found = nearest_in_folds(references, queries, folds, metric or descriptor.metric, max(ks))
             return [_curve(experiment.classes, nearest, fold) for nearest, fold in zip(found, folds, strict=True)]
 
         return score
