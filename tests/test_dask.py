@@ -262,3 +262,21 @@ def test_chunks_agree_on_which_pixels_are_too_far_to_set_the_levels_of_glcm():
     image[::70, ::90] = 65535
     lazy = texdesc.dask.dense_features(da.from_array(image, 64), "glcm").compute()
     np.testing.assert_allclose(lazy, texdesc.dense_features(image, "glcm"), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("most_pixels", [0, 2**24])
+def test_a_modest_image_is_repaired_once_for_all_passes(most_pixels, monkeypatch):
+    repaired = []
+
+    class Counting(texdesc.descriptors.Robust):
+        block_shape = (64, 64)
+
+        def repair(self, blank, image, inside):
+            repaired.append(1)
+            return super().repair(blank, image, inside)
+
+    monkeypatch.setattr("texdesc.dask.chunks._MOST_PIXELS_TO_KEEP", most_pixels)
+    image = texdesc.noise.gaussian_noise(samples.GRAVEL[:128, :128], 20, rng=0)
+    features = lazy.describe(da.from_array(image, 64), Counting()).compute(scheduler="sync")
+    assert len(repaired) == (4 if most_pixels else 16)
+    assert_array_equal(features, texdesc.describe(image, Counting()))

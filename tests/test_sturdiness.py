@@ -90,9 +90,9 @@ def test_processes_that_compile_at_once_never_share_a_cache_file(tmp_path):
 
 def test_vector_loads_obey_numbas_bounds_checks(tmp_path):
     code = """
-    from texdesc._kernels.median import median_filter, median_networks
+    from texdesc._kernels.median import median_filter_of, median_networks
     try:
-        median_filter(image[None, :9, :65].copy(), 3, median_networks(3), image[None, :7, :63].copy())
+        median_filter_of(3)(image[None, :9, :65].copy(), median_networks(3), image[None, :7, :63].copy())
     except IndexError:
         print("caught")
     """

@@ -69,6 +69,19 @@ def test_measurements_match_naive(shape):
         assert_allclose(measures.harmonic_strengths(sums)[0, 0, 0, :6], naive.harmonics(field), atol=1e-5)
 
 
+@pytest.mark.parametrize("period", [None, 4, 8, 16])
+def test_some_rows_of_a_large_image_stand_for_all(period):
+    image = np.tile(samples.GRAVEL, (3, 2))[:1100, :700] * 1.0
+    if period:
+        image += 150 * np.sin(2 * np.pi * np.arange(1100) / period)[:, None]
+    # Of its two blocks, the lower has a small part of the region, and so skips fewer rows.
+    mask = np.ones(image.shape, bool)
+    mask[600:, 300:], image[600:] = False, ndimage.gaussian_filter(image[600:], (0, 2))
+    in_some, in_all = describe(image, mask=mask), describe(image, Robust().for_windows(), mask=mask)
+    # Stripes have few phases in so few rows, but evenly spaced rows would see only one or two.
+    assert 0 < chi2_distance(in_some, in_all) < SIBLING_DISTANCE / (2 if period else 10)
+
+
 def test_stored_vectors_stay_valid():
     """If this fails, the output has changed: raise `Robust.revision`, and pin the new vectors in a new file."""
     with np.load(Path(__file__).parents[1] / "data" / f"robust_revision_{Robust.revision}.npz") as pinned:

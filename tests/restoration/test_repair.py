@@ -136,7 +136,7 @@ def test_a_thick_part_is_left_out_of_the_vector_but_left_in_the_image():
 def test_a_blank_area_larger_than_a_block_is_left_out():
     texture = np.tile(samples.GRAVEL, (1, 2)).astype(np.int16)
     scene = np.pad(texture, ((0, 0), (1500, 30)), constant_values=-9999)
-    assert distance(scene, texture) < SIBLING_DISTANCE / 20
+    assert distance(scene, texture) < SIBLING_DISTANCE / 10  # They are measured in different rows.
 
 
 @pytest.mark.parametrize("name", ["hatching", "halftone", "thresholded"])

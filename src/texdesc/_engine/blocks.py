@@ -157,6 +157,17 @@ class Block:
             memory[key] = compute()
         return memory[key]
 
+    def revise(self, key: Any, value: Result) -> Result:
+        """Replace something that is `lasting`."""
+        self._lasting[key] = value
+        return value
+
+    def continued(self, known: dict[str, Any]) -> "Block":
+        """A copy for a later pass, which starts with what this one keeps."""
+        block = Block(self.source._replace(known=known), self.box)
+        block._lasting |= self._lasting
+        return block
+
     def forget(self, *, everything: bool) -> None:
         self._passing.clear()
         if everything:

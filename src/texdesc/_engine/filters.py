@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from .._kernels import planes, tables
-from .._kernels.median import count_filter, median_filter, median_networks
+from .._kernels.median import count_filter, median_filter_of, median_networks
 from .._kernels.padding import SYMMETRIC
 from .._shared.types import Array
 from .blocks import Block, Source, assemble
 from .boxes import Box, even_shape, split
 
-_PATCH_SHAPE, _PATCH_HALO = (160, 160), 8
+_PATCH_SHAPE, _PATCH_HALO = (224, 224), 8  # Together they make 240, a quick length for an FFT.
 _PATCH_NANOSECONDS = 10  # For each pixel.
 
 
@@ -23,21 +23,22 @@ def gaussian_taps(sigma: float) -> Array:
     return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
 
 
-def convolve_rows(start: int, stop: int, plane: Array, taps: Array, out: Array) -> None:
-    planes.convolve(start, stop, plane, taps, out, np.empty((2, plane.shape[2] + 2 * planes.WIDTH), np.float32))
+def line_space(plane: Array) -> Array:
+    """The working space of `planes.convolve`."""
+    return np.empty((2, plane.shape[-1] + 2 * planes.WIDTH), np.float32)
 
 
 def smooth(values: Array, sigma: float) -> Array:
     """A C-contiguous float32 image or stack, at least 16 wide, blurred with a σ of at most 5."""
     out = np.empty_like(values)
     stack, out_stack = (values[None], out[None]) if values.ndim == 2 else (values, out)
-    convolve_rows(0, values.shape[-2], stack, gaussian_taps(sigma), out_stack)
+    planes.convolve(np.arange(0, values.shape[-2], 2), stack, gaussian_taps(sigma), out_stack, line_space(values))
     return out
 
 
 def medians(block: Block, side: int) -> Array:
     """The median of the window around each pixel."""
-    median_filter(block.padded(side // 2), side, median_networks(side), out := block.empty(block.dtype))
+    median_filter_of(side)(block.padded(side // 2), median_networks(side), out := block.empty(block.dtype))
     return out
 
 

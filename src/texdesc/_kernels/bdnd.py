@@ -10,7 +10,7 @@ The kernels differ only in where the ordered levels come from:
 - sliding histograms, for 8-bit images;
 - one sort of the whole block, for deeper ones.
 
-A deep image is first tried at 8 bits, which settles nearly every pixel of a texture.
+A deep image is first tried at 8 bits, which settles nearly every pixel of a texture, and floats then at 16.
 """
 
 from collections.abc import Callable
@@ -183,9 +183,12 @@ def rescue_in_3x3(padded: Array, halo: int, tie: float, rules: Rules, clean: Arr
 
 @kernel
 def settle_doubts(
-    padded: Array, side: int, doubts: Array, network: Array, tie: float, rules: Rules, clean: Array
+    padded: Array, side: int, doubts: Array, network: Array, tie: float, rules: Rules, is_coarse: bool, clean: Array
 ) -> None:
-    """Test the large windows of the pixels at these rows and columns, by sorting a vector of them at a time."""
+    """Test the large windows of the pixels at these rows and columns, by sorting a vector of them at a time.
+
+    If the values are a coarse copy of deeper ones, some pixels stay DOUBTFUL.
+    """
     lanes, n_lanes = cache_line(padded)  # So few, that the slots of a large window stay in the cache.
     slots, verdicts = scratch(side * side, n_lanes, padded), scratch(1, n_lanes, clean)
     for i in range(len(slots)):
@@ -200,7 +203,10 @@ def settle_doubts(
         center = load(slots, (side * side // 2, 0), lanes)
         apply_network(network, slots, lanes)
         gaps = _halves_in_slots((slots, lanes), side * side, side, center, tie)
-        store(verdicts, (0, 0), _passes(gaps, center, rules))
+        if is_coarse:
+            store(verdicts, (0, 0), _judge_coarsely(gaps, center))
+        else:
+            store(verdicts, (0, 0), _passes(gaps, center, rules))
         for lane in range(len(some)):
             clean[some[lane, 0], some[lane, 1]] = verdicts[0, lane]
 

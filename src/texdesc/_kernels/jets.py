@@ -1,8 +1,4 @@
-"""Codes and orientation statistics from the first and second derivatives of a smoothed plane.
-
-The pixels to measure begin at `corner` in the plane, and `start` and `stop` count their rows. `inside` covers the same
-pixels in whole vectors, and is 0 at those to leave out.
-"""
+"""Codes and orientation statistics from the first and second derivatives of a smoothed plane."""
 
 import math
 from typing import Any
@@ -11,7 +7,7 @@ import numpy as np
 
 from .counting import Grid, cell_bounds
 from .jit import brief_kernel, helper, kernel
-from .planes import WIDTH, Corner, row_total
+from .planes import WIDTH, Sites, row_total
 from .simd import (
     Array,
     Vector,
@@ -72,15 +68,14 @@ def _append_level(code: Vector, value: Vector, scale: Any, steps: tuple[float, .
 
 
 @kernel
-def jet_sums(
-    start: int, stop: int, plane: Array, with_derivatives: bool, corner: Corner, inside: Array, out: Array
-) -> None:
+def jet_sums(plane: Array, with_derivatives: bool, sites: Sites, out: Array) -> None:
     """Add to `out[:, image]` the sums of the value, its square, and if asked, the slope and the anisotropy."""
+    rows, left, inside = sites
     for n in range(len(inside)):
-        for y in range(start, stop):
+        for y in range(len(rows)):
             values = squares = slopes = anisotropies = full(0, plane, WIDTH)
             for x in range(0, inside.shape[2], WIDTH):
-                at, counted = (n, y + corner[0], x + corner[1]), load(inside, (n, y, x), WIDTH) != 0
+                at, counted = (n, rows[y], left + x), load(inside, (n, y, x), WIDTH) != 0
                 value = where(counted, load(plane, at, WIDTH), 0)
                 values, squares = values + value, squares + value * value
                 if with_derivatives:
@@ -94,9 +89,7 @@ def jet_sums(
 
 
 @kernel
-def strength_codes(
-    start: int, stop: int, plane: Array, corner: Corner, sigma: float, typical: Any, codes: Array
-) -> None:
+def strength_codes(plane: Array, sites: Sites, sigma: float, typical: Any, codes: Array) -> None:
     """200 codes: slope, anisotropy and value, each against its mean, × 5 shapes × 5 order ratios.
 
     Derivatives below the floor count as flat, so that rounding never decides a code.
@@ -104,9 +97,9 @@ def strength_codes(
     for n in range(len(codes)):
         floor = typical.floor[n]
         steep, curved, bright = typical.slope[n] + floor, typical.anisotropy[n] + floor, typical.mean[n] + floor
-        for y in range(start, stop):
+        for y in range(codes.shape[1]):
             for x in range(0, codes.shape[2], WIDTH):
-                value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, y + corner[0], x + corner[1]))
+                value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, sites.rows[y], sites.left + x))
                 slope, anisotropy = _length(dx, dy), _length(plus, cross)
                 code = _append_level(full(0, np.int32, WIDTH), slope, steep, (1.0,))
                 code = _append_level(code, anisotropy, curved, (1.0,))
@@ -117,15 +110,13 @@ def strength_codes(
 
 
 @kernel
-def structure_codes(
-    start: int, stop: int, plane: Array, corner: Corner, sigma: float, typical: Any, codes: Array
-) -> None:
+def structure_codes(plane: Array, sites: Sites, sigma: float, typical: Any, codes: Array) -> None:
     """180 codes: 3 values × 3 angles between the gradient and the curvature × 5 shapes × 4 order ratios."""
     for n in range(len(codes)):
         floor, mean, spread = typical.floor[n], typical.mean[n], typical.spread[n]
-        for y in range(start, stop):
+        for y in range(codes.shape[1]):
             for x in range(0, codes.shape[2], WIDTH):
-                value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, y + corner[0], x + corner[1]))
+                value, dx, dy, plus, cross, laplacian = _derivatives(plane, (n, sites.rows[y], sites.left + x))
                 slope, anisotropy = _length(dx, dy) + floor, _length(plus, cross)
                 alignment = (dx * dx - dy * dy) * plus + 2 * dx * dy * cross
                 code = _append_level(full(0, np.int32, WIDTH), value - mean, spread + floor, _THIRDS)
@@ -136,14 +127,12 @@ def structure_codes(
 
 
 @kernel
-def orientation_sums(
-    plane: Array, corner: Corner, of_curvature: bool, inside: Array, grid: Grid, position: int, out: Array
-) -> None:
+def orientation_sums(plane: Array, sites: Sites, of_curvature: bool, grid: Grid, position: int, out: Array) -> None:
     """Add each cell's Σ w·exp(2ikθ), for k = 0 to HARMONICS, to `out[image, row, column, position:]` as pairs.
 
     θ and w are the direction and the energy of the gradient, or the axis and the anisotropy of the curvature.
     """
-    sums = scratch(2 * HARMONICS + 2, WIDTH, plane)
+    sums, inside = scratch(2 * HARMONICS + 2, WIDTH, plane), sites.inside
     for n in range(len(out)):
         for row in range(out.shape[1]):
             for column in range(out.shape[2]):
@@ -154,7 +143,7 @@ def orientation_sums(
                     for y in range(first_row, min(first_row + _ROWS_IN_FLOAT32, bottom)):
                         for x in range(left, right, WIDTH):
                             counted = (load_clipped(inside, (n, y, x), WIDTH) != 0) & first_lanes(right - x, WIDTH)
-                            _add_harmonics(plane, (n, y + corner[0], x + corner[1]), of_curvature, counted, sums)
+                            _add_harmonics(plane, (n, sites.rows[y], sites.left + x), of_curvature, counted, sums)
                     for i in range(len(sums)):
                         out[n, row, column, position + i] += row_total(load(sums, (i, 0), WIDTH))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import brief_kernel, helper
+from .jit import brief_kernel, helper, kernel
 from .simd import Array, scratch
 
 # A band may be this wide. The guard beside it is half as wide again, and no less than _LEAST_GUARD.
@@ -12,6 +12,50 @@ _STRAY_SHARE = 0.001  # So few pixels may lie beyond a band, and belong to it.
 #: A band is *isolated* if its guard holds at most this many pixels for each of its own.
 ISOLATED = 0.01
 _DISTINCT = 0.2
+_N_LEVELS = 256
+_COPIES = 4  # Counting into several copies of a histogram lets a run of one level go at full speed.
+
+
+@kernel
+def count(levels: Array, marks: Array | None, histogram: Array) -> None:
+    """The histogram of a flat array of bytes, or of those whose mark is 1."""
+    tallies = scratch(_COPIES, _N_LEVELS + 8, np.int64)  # The spare ones keep the copies apart in the cache.
+    for copy in range(_COPIES):
+        for level in range(len(histogram)):
+            tallies[copy, level] = 0
+    for start in range(0, len(levels), _COPIES):
+        for copy in range(_COPIES):
+            i = np.uintp(start + copy)
+            if i < np.uintp(len(levels)):
+                tallies[copy, levels[i]] += 1 if marks is None else marks[i]
+    for level in range(len(histogram)):
+        histogram[level] = 0
+        for copy in range(_COPIES):
+            histogram[level] += tallies[copy, level]
+
+
+@brief_kernel
+def quantile(histogram: Array, share: float) -> float:
+    """As if each level's pixels were spread evenly over its width, so that one pixel moves it but little."""
+    rank = 0.0
+    for n_pixels in histogram:
+        rank += n_pixels
+    rank *= share
+    for level in range(len(histogram)):
+        if rank < histogram[level]:
+            return level - 0.5 + rank / histogram[level]
+        rank -= histogram[level]
+    return len(histogram) - 0.5
+
+
+@brief_kernel
+def mean_of_ranks(histogram: Array, first: float, last: float) -> float:
+    """The mean level of the pixels that lie between these two ranks."""
+    rank = total = 0.0
+    for level in range(len(histogram)):
+        total += level * max(min(rank + histogram[level], last) - max(rank, first), 0.0)
+        rank += histogram[level]
+    return total / max(last - first, 1.0)
 
 
 @brief_kernel
@@ -21,15 +65,15 @@ def trimmed_range(ordered: Array, tail_share: float, n_strays: int) -> tuple[flo
     Nothing is trimmed from up to 4 distinct values. It packs them in place.
     """
     inner_low, inner_high = ordered[n_strays], ordered[len(ordered) - 1 - n_strays]
-    count = 1
+    n_distinct = 1
     for value in ordered:
-        if value != ordered[count - 1]:
-            ordered[count] = value
-            count += 1
-    if count <= 4:
-        return np.float64(ordered[0]), np.float64(ordered[count - 1])
-    tail = int(np.ceil(tail_share * count))
-    low, high = ordered[tail], ordered[count - 1 - tail]
+        if value != ordered[n_distinct - 1]:
+            ordered[n_distinct] = value
+            n_distinct += 1
+    if n_distinct <= 4:
+        return np.float64(ordered[0]), np.float64(ordered[n_distinct - 1])
+    tail = int(np.ceil(tail_share * n_distinct))
+    low, high = ordered[tail], ordered[n_distinct - 1 - tail]
     if max(low, inner_low) < min(high, inner_high):
         low, high = max(low, inner_low), min(high, inner_high)
     return np.float64(low), np.float64(high)

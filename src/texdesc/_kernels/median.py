@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -89,15 +90,27 @@ def count_window(marks: Array, y: int, x: int, side: int) -> Vector:
     return count
 
 
-@kernel
-def median_filter(stack: Array, side: int, networks: Array, out: Array) -> None:
-    """The median of each window, from a stack with a halo of `side // 2`."""
-    slots = scratch(side * side, LANES, stack)
-    for n in range(len(out)):
-        for y in range(out.shape[1]):
-            for x in range(0, out.shape[2], LANES):
-                gather_window(stack[n], y + side // 2, x + side // 2, side, slots)
-                store_clipped(out, (n, y, x), middle_values(slots, side, networks)[1])
+@functools.cache
+def median_filter_of(side: int) -> Callable[..., None]:
+    """The kernel for one size of window, which compiles far sooner than one for all would."""
+
+    def median_filter(stack: Array, networks: Array, out: Array) -> None:
+        """The median of each window, from a stack with a halo of `side // 2`."""
+        slots = scratch(side * side, LANES, stack)
+        for n in range(len(out)):
+            for y in range(out.shape[1]):
+                for x in range(0, out.shape[2], LANES):
+                    gather_window(stack[n], y + side // 2, x + side // 2, side, slots)
+                    if side == 3:
+                        middle_of_3x3(slots)
+                    elif side == 5:
+                        middle_of_5x5(slots)
+                    else:
+                        middle_values(slots, side, networks)
+                    store_clipped(out, (n, y, x), load(slots, (side * side // 2, 0)))
+
+    median_filter.__qualname__ += str(side)  # numba tells cached code apart by name.
+    return kernel(median_filter)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Filters and sums on *planes*: stacks of float32 images whose rows are whole vectors of WIDTH lanes.
 
-Each kernel works on the rows from `start` to `stop` of every image, so that threads can share a plane.
+A filter works on some rows of every image, so that threads can share a plane.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,13 @@ from .simd import Array, Vector, absolute, cast, full, load, multiply_add, scrat
 
 WIDTH = 16
 
-Corner = tuple[int, int]
+
+class Sites(NamedTuple):
+    """The pixels of a plane that are measured."""
+
+    rows: Array
+    left: int
+    inside: Array  # With axes (image, one of those rows, column from `left`) in whole vectors. 0 leaves a pixel out.
 
 
 @helper
@@ -53,21 +60,22 @@ _filter_wide_line, _filter_narrow_line = _line_filter(_WIDE), _line_filter(WIDTH
 
 
 @kernel
-def convolve(start: int, stop: int, plane: Array, taps: Array, out: Array, lines: Array) -> None:
+def convolve(pairs: Array, plane: Array, taps: Array, out: Array, lines: Array) -> None:
     """Filter down the columns and along the rows by a symmetric kernel, mirroring at the edges.
 
-    `taps` runs from the centre outwards, to at most WIDTH. `lines` is working space, for two rows with their halos.
+    It makes each row that `pairs` lists, and the one below. `taps` runs from the centre outwards, to at most WIDTH.
+    `lines` is working space, for two rows with their halos.
     """
     n_images, height, width = plane.shape
     above, below = scratch(1, len(taps), np.intp)[0], scratch(1, len(taps), np.intp)[0]
     for n in range(n_images):
         pixels = plane[n].reshape(height * width)
-        for y in range(start, stop, 2):
+        for y in pairs:
             for k in range(len(taps)):
                 above[k] = source_index(y - k, height, SYMMETRIC) * width
                 below[k] = source_index(y + 1 + k, height, SYMMETRIC) * width
             _filter_two_rows(pixels, above, below, taps, width, lines)
-            for row in range(y, min(y + 2, stop)):
+            for row in range(y, min(y + 2, height)):
                 line = lines[row - y]
                 for k in range(len(taps) - 1):
                     line[WIDTH - 1 - k], line[WIDTH + width + k] = line[WIDTH + k], line[WIDTH + width - 1 - k]
@@ -95,22 +103,16 @@ def row_total(sums: Vector) -> float:
 
 
 @kernel
-def moments(
-    start: int, stop: int, plane: Array, minus: Array | None, corner: Corner, inside: Array, out: Array
-) -> None:
-    """Add to `out[:, image]` the sums of `plane - minus`, of its magnitude and of its square.
-
-    `inside` covers the plane from `corner` on, and is 0 at the pixels to leave out.
-    """
+def moments(plane: Array, other: Array, factor: float, sites: Sites, out: Array) -> None:
+    """Add to `out[:, image]` the sums of `plane + factor * other`, of its magnitude and of its square."""
+    rows, left, inside = sites
     for n in range(len(inside)):
-        for y in range(start, stop):
+        for i in range(len(rows)):
             values = sizes = squares = full(0, plane, WIDTH)
             for x in range(0, inside.shape[2], WIDTH):
-                at = (n, y + corner[0], x + corner[1])
-                value = load(plane, at, WIDTH)
-                if minus is not None:
-                    value -= load(minus, at, WIDTH)
-                value = where(load(inside, (n, y, x), WIDTH) != 0, value, 0)
+                at = (n, rows[i], left + x)
+                value = multiply_add(load(other, at, WIDTH), factor, load(plane, at, WIDTH))
+                value = where(load(inside, (n, i, x), WIDTH) != 0, value, 0)
                 values, sizes, squares = values + value, sizes + absolute(value), squares + value * value
             out[0, n] += row_total(values)
             out[1, n] += row_total(sizes)
@@ -147,9 +149,37 @@ def weighted_gap(patch: Array, estimate: Array, weights: Array, out: Array) -> N
 
 
 @kernel
-def add_ratio(above: Array, below: Array, least: float, out: Array) -> None:
-    """Add `above / (below + least)` to `out`."""
-    for y in range(len(out)):
-        for x in range(0, out.shape[1], WIDTH):
-            ratio = load(above, (y, x), WIDTH) / (load(below, (y, x), WIDTH) + least)
-            store(out, (y, x), load(out, (y, x), WIDTH) + ratio)
+def normalised_convolution(
+    patch: Array,
+    belief: Array,
+    steps: tuple[Array, ...],
+    least_support: float,
+    estimate: Array,
+    work: Array,
+    lines: Array,
+) -> None:
+    """Refine an estimate of a patch from its pixels of belief 0, and then blend it with the patch by the belief.
+
+    Each step smooths what the estimate leaves over by its own taps. `work` holds four planes of one image.
+    """
+    height, width = patch.shape
+    survives, residual, support, correction = work[0], work[1], work[2], work[3]
+    pairs = scratch(1, (height + 1) // 2, np.intp)[0]
+    for i in range(len(pairs)):
+        pairs[i] = 2 * i
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            store(survives, (0, y, x), load(belief, (y, x), WIDTH) == 0)
+    for step in range(len(steps)):
+        if step == 0 or steps[step][0] != steps[step - 1][0]:
+            convolve(pairs, survives, steps[step], support, lines)
+        weighted_gap(patch, estimate, survives[0], residual[0])
+        convolve(pairs, residual, steps[step], correction, lines)
+        for y in range(height):
+            for x in range(0, width, WIDTH):
+                ratio = load(correction, (0, y, x), WIDTH) / (load(support, (0, y, x), WIDTH) + least_support)
+                store(estimate, (y, x), load(estimate, (y, x), WIDTH) + ratio)
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            lost = load(belief, (y, x), WIDTH)
+            store(estimate, (y, x), (1 - lost) * load(patch, (y, x), WIDTH) + lost * load(estimate, (y, x), WIDTH))

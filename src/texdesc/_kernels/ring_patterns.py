@@ -133,13 +133,18 @@ def brint(padded: Padded, ring: Ring, tie: float, out: Array) -> None:
 
 
 @kernel
-def extended_lbp(padded: Padded, inner: Padded, ring: Ring, inner_ring: Ring, tie: float, out: Array) -> None:
-    """The riu2 codes of eight samples against their mean in `out[0]`, and against an inner ring in `out[1]`."""
+def extended_lbp(
+    padded: Padded, inner: Padded, ring: Ring, inner_ring: Ring, rows: Array, tie: float, out: Array
+) -> None:
+    """The riu2 codes of eight samples against their mean in `out[0]`, and against an inner ring in `out[1]`.
+
+    `out` has a row for each of `rows`.
+    """
     bits, samples = scratch(8, LANES, np.uint8), scratch(8, LANES, ring.weights)
     for n in range(out.shape[1]):
         for y in range(out.shape[2]):
             for x in range(0, out.shape[3], LANES):
-                at = index_of(padded, n, y, x)
+                at = index_of(padded, n, rows[y], x)
                 # Any origin gives the same comparisons. One on the ring is no larger than the values compared.
                 origin = pixels_at(padded, at + ring.taps[0, 0], ring)
                 whole_ring = full(0, origin)

@@ -7,14 +7,24 @@ from .simd import LANES, Array, load_clipped, maximum, minimum, store_clipped
 
 
 @kernel
-def band_sums(image: Array, limit: float, edges: Array, sums: Array) -> None:
-    """Down each column of each band of rows, add up the limited values and their squares."""
-    for band in range(len(edges) - 1):
-        for y in range(edges[band], edges[band + 1]):
+def cell_moments(image: Array, limit: float, rows: Array, columns: Array, sums: Array, out: Array) -> None:
+    """The mean of the limited values in each cell between these edges, and that of their squares.
+
+    `sums` is zeroed working space for both, with a value for each column of the image.
+    """
+    for band in range(len(rows) - 1):
+        for y in range(rows[band], rows[band + 1]):
             for x in range(0, image.shape[1], LANES):
                 values = minimum(maximum(load_clipped(image, (y, x)), -limit), limit)
-                store_clipped(sums, (0, band, x), load_clipped(sums, (0, band, x)) + values)
-                store_clipped(sums, (1, band, x), load_clipped(sums, (1, band, x)) + values * values)
+                store_clipped(sums, (0, x), load_clipped(sums, (0, x)) + values)
+                store_clipped(sums, (1, x), load_clipped(sums, (1, x)) + values * values)
+        for power in range(2):
+            for cell in range(len(columns) - 1):
+                total, area = 0.0, (rows[band + 1] - rows[band]) * (columns[cell + 1] - columns[cell])
+                for x in range(columns[cell], columns[cell + 1]):
+                    total += sums[power, x]
+                    sums[power, x] = 0
+                out[power, band, cell] = total / area
 
 
 @kernel

@@ -11,6 +11,7 @@ from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
 
 _USUAL_DEGRADATIONS = ("none", "salt_and_pepper", "random_impulse", "gaussian_noise", "gaussian_blur")
+_DEMO_DENSITIES = (0, 0.3, 0.5, 0.7, 0.8)
 _FORMATS = {"descriptor": "", "degradation": "", "level": "g", "k": "d", "accuracy": ".2f", "std": ".2f", "runs": "d"}
 
 
@@ -23,27 +24,37 @@ def demo(names: tuple[str, ...], params: dict[str, Any], seed: int) -> None:
 
     Four descriptors take part, and the trained classifier.
     """
-    import numpy as np
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
-    from .. import TextureClassifier, datasets, evaluation, noise
+    tell("The first run compiles the kernels, which takes a while.")
+    if names:
+        rows = _demo_rows(names, params, seed)
+    else:
+        # numba compiles on one core in each process, and the classic descriptors share few kernels with the others.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            classic = pool.submit(_demo_rows, ("lbp", "mrelbp", "rambp"), params, seed)
+            rows = [*_demo_rows(("robust",), {}, seed), _classifier_row(seed)]
+            rows = classic.result() + rows
+    click.echo("Accuracy in % on 96 patches of brick, grass and gravel, trained on 96 clean ones\n")
+    write_table(sys.stdout, [["salt and pepper", *(f"{density:.0%}" for density in _DEMO_DENSITIES)], *rows])
+
+
+def _demo_rows(names: tuple[str, ...], params: dict[str, Any], seed: int) -> list[list[str]]:
+    from .. import datasets, evaluation
     from ..descriptors.composite import share_parameters
 
-    tell("The first run compiles the kernels, which takes a few seconds.")
-    densities = [0, 0.3, 0.5, 0.7, 0.8]
-    descriptors = share_parameters(names or ("lbp", "mrelbp", "rambp", "robust"), params)
-    conditions = {"salt_and_pepper": densities}
-    table = evaluation.evaluate(
-        dataset := datasets.load_demo(), descriptors, conditions, seed=seed, progress=shows_progress()
-    )
-    click.echo("Accuracy in % on 96 patches of brick, grass and gravel, trained on 96 clean ones\n")
-    rows = [[name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)] for name in descriptors]
-    if not names:
-        train, test = np.asarray(dataset.train), np.asarray(dataset.test)
-        model = TextureClassifier(random_state=seed).fit([dataset.images[i] for i in train], dataset.labels[train])
-        noisy = ([noise.salt_and_pepper(dataset.images[i], each, rng=seed + i) for i in test] for each in densities)
-        scores = [100 * model.score(queries, dataset.labels[test]) for queries in noisy]
-        rows.append(["classifier", *(f"{score:.1f}" for score in scores)])
-    write_table(sys.stdout, [["salt and pepper", *(f"{density:.0%}" for density in densities)], *rows])
+    descriptors, conditions = share_parameters(names, params), {"salt_and_pepper": _DEMO_DENSITIES}
+    table = evaluation.evaluate(datasets.load_demo(), descriptors, conditions, seed=seed)
+    return [[name, *(f"{row['accuracy']:.1f}" for row in table if row["descriptor"] == name)] for name in descriptors]
+
+
+def _classifier_row(seed: int) -> list[str]:
+    from .. import TextureClassifier, datasets, evaluation
+
+    model, conditions = TextureClassifier(random_state=seed), {"salt_and_pepper": _DEMO_DENSITIES}
+    table = evaluation.evaluate(datasets.load_demo(), None, conditions, classifier=model, seed=seed)
+    return ["classifier", *(f"{row['accuracy']:.1f}" for row in table)]
 
 
 def _parse_degradations(_context: click.Context, _option: click.Parameter, specs: tuple[str, ...]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """The engine's plan, run on the chunks of a Dask array."""
 
+import dataclasses
 import itertools
+import math
 import operator
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +25,8 @@ from .reading import Reader
 
 _CHUNKS_A_TASK = 4  # Along each side, where a task must compute its own chunks and all those around them.
 _LARGEST_CHUNK = 4096  # Of each side, unless a cell is larger. It bounds the memory of one task.
+# Up to this size, blocks that are costly to prepare go from one pass to the next. They take about 7 bytes a pixel.
+_MOST_PIXELS_TO_KEEP = 2**24
 
 
 def merged_chunks(sizes: Sequence[int], least: int, step: int, most: int = _LARGEST_CHUNK) -> tuple[int, ...]:
@@ -124,6 +128,8 @@ class ChunkedImage:
         self._halo = descriptor.halo * (1 if mask is None else 1 + MIRROR_REACH)
         self._graph: dict[Any, Any] = {}
         self._knowledge = self._add("nothing", lambda: Knowledge(None, {}))
+        self._keeps_blocks = descriptor.repairs and math.prod(image.shape) <= _MOST_PIXELS_TO_KEEP
+        self._kept_blocks: list[str] = []  # The key of each chunk's.
         self._inputs = [self._input(crop) for crop in (image, mask) if crop is not None]
         reader = Reader(image.array)
         self._computes_chunks = reader.store is None and not reader.shares_chunks
@@ -165,7 +171,7 @@ class ChunkedImage:
         if self._image.array.dtype not in (np.uint8, bool):
             self._knowledge = self._add("contents", _merge_contents, self._map(_survey_contents))
         for number in range(len(self._descriptor.plan.surveys)):
-            self._knowledge = self._add("known", _merge_survey, self._knowledge, self._map(_survey, number))
+            self._knowledge = self._add("known", _merge_survey, self._knowledge, self._map_blocks(_survey, number))
         return self
 
     def _add(self, label: str, *task: Any) -> str:
@@ -181,6 +187,17 @@ class ChunkedImage:
             )
             for chunk in self._chunks
         ]
+
+    def _map_blocks(self, function: Callable[..., Any], *args: Any) -> list[str]:
+        """For each chunk, the key of a list that has each block's box and `function(descriptor, block, *args)`."""
+        work = _OnBlocks(function, self._descriptor, args, self._keeps_blocks)
+        if self._kept_blocks:
+            keys = [self._add("pass", work.resume, self._knowledge, blocks) for blocks in self._kept_blocks]
+        else:
+            keys = self._map(work.start)
+        if self._keeps_blocks:
+            self._kept_blocks = [self._add("blocks", operator.itemgetter(1), key) for key in keys]
+        return [self._add("result", operator.itemgetter(0), key) for key in keys]
 
     def mosaics(
         self, function: Callable[..., Any], dtypes: Sequence[Any], shape_of: Callable[[int, int], int], *tail: int
@@ -201,8 +218,8 @@ class ChunkedImage:
         return arrays
 
     def total(self, function: Callable[..., Any], finish: Callable[..., Array], shape: tuple[int, ...]) -> Any:
-        """The array `finish(results, knowledge)`, from the result of `function` for each chunk."""
-        name, task = f"total-{uuid.uuid4().hex}", (finish, self._map(function), self._knowledge)
+        """The array `finish(results, knowledge)`, from `function(descriptor, block)` for each block."""
+        name, task = f"total-{uuid.uuid4().hex}", (finish, self._map_blocks(function), self._knowledge)
         return da.Array(self._graph | {(name, *[0] * len(shape)): task}, name, [(n,) for n in shape], dtype=np.float64)
 
 
@@ -240,6 +257,27 @@ class _Task:
             return self.function(self.chunk, pixels, selected, knowledge, *self.args)
 
 
+@dataclasses.dataclass
+class _OnBlocks:
+    """One pass over a chunk. It gives its result, and the blocks if it `keeps` them."""
+
+    function: Callable[..., Any]
+    descriptor: Descriptor
+    args: tuple[Any, ...]
+    keeps: bool
+
+    def start(self, chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge) -> tuple[Any, list[Block]]:
+        return self.resume(knowledge, chunk.blocks(pixels, mask, knowledge))
+
+    def resume(self, knowledge: Knowledge, earlier: list[Block]) -> tuple[list[Any], list[Block]]:
+        results, blocks = [], [block.continued(knowledge.known) for block in earlier]  # Dask may run a task twice.
+        with threads.limit(1):
+            for block in blocks:
+                results.append((block.box, self.function(self.descriptor, block, *self.args)))
+                block.forget(everything=not self.keeps)
+        return results, blocks if self.keeps else []
+
+
 def _survey_contents(_chunk: Chunk, pixels: Array, mask: Array | None, _knowledge: Knowledge) -> Contents | None:
     values = check_image(pixels) if mask is None else pixels[mask][None]
     return Contents.of(values) if values.size else None
@@ -252,15 +290,14 @@ def _merge_contents(shares: list[Contents | None]) -> Knowledge:
     return Knowledge(Contents.merge(present), {})
 
 
-def _survey(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, number: int) -> list[Any]:
-    survey = chunk.descriptor.plan.surveys[number]
-    shares = []
-    for block in chunk.blocks(pixels, mask, knowledge):
-        shares.append((block.box, survey(block)))
-        block.forget(everything=True)
-    return shares
+def _survey(descriptor: Descriptor, block: Block, number: int) -> Any:
+    return descriptor.plan.surveys[number](block)
+
+
+def in_order(results: list[list[tuple[Box, Any]]]) -> list[Any]:
+    """The result of each block of each chunk, in the order in which the threads would add them up."""
+    return [result for _, result in sorted(itertools.chain(*results), key=operator.itemgetter(0))]
 
 
 def _merge_survey(knowledge: Knowledge, shares: list[list[Any]]) -> Knowledge:
-    in_order = sorted(itertools.chain(*shares), key=lambda share: share[0])
-    return knowledge._replace(known=knowledge.known | merge([share for _, share in in_order]))
+    return knowledge._replace(known=knowledge.known | merge(in_order(shares)))

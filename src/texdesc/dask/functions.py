@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.blocks import assemble
+from .._engine.blocks import Block, assemble
 from .._engine.boxes import Box
 from .._engine.plan import CellSize, shape_of_grid
 from .._shared.types import Array
@@ -23,7 +23,7 @@ from ..features.extractor import make_extractor
 from ..features.stacks import describe_stack
 from ..features.views import join
 from .arrays import as_image, as_lazy_picture, count_features, find_bounding_box, lazy_views
-from .chunks import Chunk, ChunkedImage, Crop, Knowledge, merged_chunks
+from .chunks import Chunk, ChunkedImage, Crop, Knowledge, in_order, merged_chunks
 
 _CODERS: dict[Any, Any] = {
     rambp: RAMBP,
@@ -153,12 +153,12 @@ def _describe_member(descriptor: Descriptor, image: Crop, mask: Crop | None, cel
     return chunked.mosaics(function, [np.float64], lambda axis, length: length // step[axis], n_features)[0]
 
 
-def _pool(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge) -> Array:
-    return chunk.descriptor.plan.pool(chunk.blocks(pixels, mask, knowledge), None, Box(0, 0, 1, 1))
+def _pool(descriptor: Descriptor, block: Block) -> Array:
+    return descriptor.plan.pool([block], None, Box(0, 0, 1, 1))
 
 
-def _features_of_total(descriptor: Descriptor, sums: list[Array], knowledge: Knowledge) -> Array:
-    return descriptor.features(np.sum(sums, axis=0), knowledge.known)[0]
+def _features_of_total(descriptor: Descriptor, sums: list[Any], knowledge: Knowledge) -> Array:
+    return descriptor.features(np.sum(in_order(sums), axis=0), knowledge.known)[0]
 
 
 def _describe_cells(chunk: Chunk, pixels: Array, mask: Array | None, knowledge: Knowledge, cell_size: Any) -> Array:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import itertools
+import math
 import operator
 import secrets
 import traceback
@@ -138,7 +139,7 @@ def map_images(
     """
     work = functools.partial(_work_on_chunk, each, together, shortcut)
     if executor is None:
-        outcomes = _map_on_threads(work, _chunks(items))
+        outcomes = _map_on_threads(work, _even_chunks(items))
     else:
         # Dask takes equal calls for one. A file may have changed since the last, so no two are equal.
         remote_work = functools.partial(_work_in_executor, work, secrets.token_hex(8))
@@ -154,13 +155,24 @@ def map_images(
     return Outcome(runs, errors, n_images)
 
 
-def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _even_chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Chunks of which each thread gets as many, if the number of items is known and they are alike."""
+    n_items, stream = operator.length_hint(items), iter(items)
+    first, most_items = next(_chunks(stream), []), math.inf
+    if n_items > len(first) > 0:
+        n_threads = threads.count_threads()
+        n_rounds = math.ceil(n_items / len(first) / n_threads)
+        most_items = math.ceil(n_items / (n_rounds * n_threads))
+    return _chunks(itertools.chain(first, stream), most_items)
+
+
+def _chunks(items: Iterable[Item], most_items: float = math.inf) -> Iterator[list[Item]]:
     chunk, n_pixels = [], 0
     for item in items:
         chunk.append(item)
         source = item[1].pixels if type(item[1]) is Picture else item[1]
         n_pixels += source.size if isinstance(source, np.ndarray) else _PIXELS_A_FILE
-        if n_pixels >= _CHUNK_PIXELS:
+        if n_pixels >= _CHUNK_PIXELS or len(chunk) >= most_items:
             yield chunk
             chunk, n_pixels = [], 0
     if chunk:

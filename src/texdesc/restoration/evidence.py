@@ -21,7 +21,7 @@ _STANDARD_ERRORS = 3  # The largest of 224 echoes of pure noise is about this st
 def ramp(value: Any, none_at: float, full_at: float) -> Any:
     """A belief that moves evenly from 0 to 1 as `value` goes from `none_at` to `full_at`."""
     belief = (value - none_at) / (full_at - none_at)
-    return belief.clip(0, 1) if isinstance(belief, np.ndarray) else min(max(belief, 0.0), 1.0)
+    return np.minimum(np.maximum(belief, 0), 1) if isinstance(belief, np.ndarray) else min(max(belief, 0.0), 1.0)
 
 
 def echo(levels: Array, suspects: Array, is_bright: Array) -> float:
@@ -32,15 +32,17 @@ def echo(levels: Array, suspects: Array, is_bright: Array) -> float:
     chosen = np.flatnonzero(suspects)
     chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
     rows, columns = np.divmod(chosen, levels.shape[1])
-    signs = np.where(is_bright[rows, columns], 1.0, -1.0)
+    signs = np.where(is_bright.take(chosen), np.float32(1), np.float32(-1))
     reach = damage.ECHO_REACH
-    sums = np.zeros((2 * reach + 1, 2 * reach + 2))
+    sums = np.zeros((2 * reach + 1, 2 * reach + 2), np.float32)  # So few bytes add up exactly.
     damage.echoes(Box(0, 0, *levels.shape).padded(levels, reach + 1), rows, columns, signs, sums)
 
-    around = sums[:, :-1].ravel()
-    own, others = around[len(around) // 2], np.sort(np.delete(around, len(around) // 2))
-    usual = others[len(others) // 2]
-    chance = _STANDARD_ERRORS * float(levels[::3, ::3].std()) * math.sqrt(len(signs))
+    around = sums[:, :-1].flatten()
+    middle = len(around) // 2
+    own, others = float(around[middle]), np.sort(np.concatenate([around[:middle], around[middle + 1 :]])).tolist()
+    usual, sample = others[middle], levels[::3, ::3].astype(float).ravel()
+    variance = np.square(sample).sum() / len(sample) - (sample.sum() / len(sample)) ** 2
+    chance = _STANDARD_ERRORS * math.sqrt(max(variance, 0) * len(signs))
     return (others[-1] - usual - chance) / (own - usual) if own > usual else 1.0
 
 

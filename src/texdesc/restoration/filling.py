@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._engine.filters import map_patches, smooth
-from .._kernels.planes import add_ratio, weighted_gap
+from .._engine.filters import gaussian_taps, line_space, map_patches, smooth
+from .._kernels.planes import normalised_convolution, weighted_gap
 from .._shared.types import Array
 from .evidence import ramp
 from .spectra import keep_above
 
-_SIGMAS = (3, 1.5, 1, 1)
+_STEPS = tuple(map(gaussian_taps, (3, 1.5, 1, 1)))
 _LEAST_SUPPORT = 0.02  # Damps the correction where hardly a survivor is near.
 
 _SPARSE = (0.44, 0.36)  # With so few survivors, neighbours alone no longer tell the texture.
@@ -19,7 +19,7 @@ _NOISE_ALLOWANCE = 1.5
 
 def fill(image: Array, belief: Array) -> Array:
     """Move each pixel towards its interpolation, in proportion to the belief that it is lost."""
-    return map_patches(_fill_patch, image, belief).clip(image.min(), image.max())
+    return map_patches(_fill_patch, image, belief.astype(np.float32, copy=False)).clip(image.min(), image.max())
 
 
 def blend(original: Array | float, replacement: Array, belief: Array | float) -> Array:
@@ -29,17 +29,15 @@ def blend(original: Array | float, replacement: Array, belief: Array | float) ->
 
 def _fill_patch(patch: Array, belief: Array) -> Array:
     """Normalised convolution, from coarse to fine. Each step fits what the steps before it left over."""
-    survives = (belief == 0).astype(np.float32)
-    estimate = np.full_like(patch, (patch * survives).sum() / max(survives.sum(), 1))
-    if sparseness := ramp(float(survives.mean()), *_SPARSE):
-        waves = _fit_waves(patch, survives, estimate)
-        estimate = waves if sparseness == 1 else blend(estimate, waves, sparseness)
-    support = {sigma: smooth(survives, sigma) for sigma in set(_SIGMAS)}
-    residual = np.empty_like(patch)
-    for sigma in _SIGMAS:
-        weighted_gap(patch, estimate, survives, residual)
-        add_ratio(smooth(residual, sigma), support[sigma], _LEAST_SUPPORT, estimate)
-    return blend(patch, estimate, belief)
+    survives = belief == 0
+    n_survivors = np.count_nonzero(survives)
+    estimate = np.full(patch.shape, (patch * survives).sum() / max(n_survivors, 1), np.float32)
+    if sparseness := ramp(n_survivors / patch.size, *_SPARSE):
+        waves = _fit_waves(patch, survives.astype(np.float32), estimate)
+        estimate = waves if sparseness == 1 else blend(estimate, waves, float(sparseness))
+    work = np.empty((4, 1, *patch.shape), np.float32)
+    normalised_convolution(patch, belief, _STEPS, _LEAST_SUPPORT, estimate, work, line_space(patch))
+    return estimate
 
 
 def _fit_waves(patch: Array, survives: Array, estimate: Array) -> Array:
@@ -49,6 +47,6 @@ def _fit_waves(patch: Array, survives: Array, estimate: Array) -> Array:
     estimate = estimate.copy()
     for _ in range(_WAVE_ROUNDS):
         weighted_gap(patch, estimate, weights, residual)
-        noise_power = float(np.einsum("ij,ij,ij->i", residual, residual, lost_share).sum()) / patch.size
+        noise_power = float(np.einsum("ij,ij->i", residual * lost_share, residual).sum()) / patch.size
         estimate += keep_above(residual, _NOISE_ALLOWANCE * noise_power)
     return estimate

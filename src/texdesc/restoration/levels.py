@@ -2,23 +2,20 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._engine.boxes import read_only
-from .._engine.fields import Codes, Part
 from .._kernels import damage
 from .._kernels import levels as histograms
 from .._shared.types import Array
 
 TOP = 255
 ALL_LEVELS = np.arange(TOP + 1)
-_HISTOGRAM = Part("levels", {"level": TOP + 1})
 
 _SAMPLE_SIZE = 1024
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 _TAIL_SHARE = 0.04  # Of the distinct values, at each end of the bulk.
 _STRAY_SHARE = 0.01  # Of the pixels, likewise. A few hot ones may hold many of a faint image's distinct values.
 _THIN_TAIL = 0.02  # Of the pixels, at each end, where gaps between levels mean nothing.
@@ -33,7 +30,7 @@ FENCE = 1.5
 def _sample_positions(height: int, width: int) -> Array:
     """Evenly spread pixels on a lattice that keeps step with no periodic texture."""
     steps = np.arange(min(_SAMPLE_SIZE, 4 * height * width))
-    return steps * height // len(steps) * width + (steps * _GOLDEN_RATIO % 1 * width).astype(np.intp)
+    return steps * height // len(steps) * width + (steps * GOLDEN_RATIO % 1 * width).astype(np.intp)
 
 
 def find_bulk(image: Array, decimals: int | None = None) -> tuple[float, float]:
@@ -103,12 +100,6 @@ class Levels(NamedTuple):
 
 def count_levels(levels: Array, marks: Array | None = None) -> Array:
     """The histogram of the levels, or of the marked ones."""
-    counts, mask = np.zeros((1, 1, 1, TOP + 1)), None if marks is None else marks.view(np.uint8)[None]
-    Codes(levels[None]).pool(_HISTOGRAM, mask, (0, 0, 0, 0, *levels.shape), 0, counts)
-    return counts[0, 0, 0]
-
-
-def quantiles(histogram: Array, shares: Sequence[float]) -> Array:
-    """As if each level's pixels were spread evenly over its width, so that one pixel moves them but little."""
-    cumulative = np.concatenate([[0], np.cumsum(histogram)])
-    return np.interp(np.multiply(shares, cumulative[-1]), cumulative, np.arange(TOP + 2) - 0.5)
+    histogram = np.empty(TOP + 1)
+    histograms.count(levels.ravel(), None if marks is None else marks.view(np.uint8).ravel(), histogram)
+    return histogram

@@ -181,10 +181,9 @@ def _positions(length: int, n_cells: int) -> Array:
 def _moments(image: Array, shape: tuple[int, ...]) -> Array:
     """The mean of each cell, and the mean of its squares."""
     rows, columns = map(_edges, image.shape, shape)
-    sums = np.zeros((2, shape[0], image.shape[1]), np.float32)
-    shading.band_sums(read_only(image), np.float32(LIMIT), rows, sums)
-    areas = (rows[1:] - rows[:-1])[:, None] * (columns[1:] - columns[:-1])
-    return np.asarray(np.add.reduceat(sums, columns[:-1], axis=2, dtype=np.float64) / areas)
+    sums, moments = np.zeros((2, image.shape[1]), np.float32), np.empty((2, *shape))
+    shading.cell_moments(read_only(image), np.float32(LIMIT), rows, columns, sums, moments)
+    return moments
 
 
 def _orthonormal_terms(weights: Array) -> Array:

@@ -6,9 +6,10 @@ import numpy as np
 
 from .._engine.filters import dilate, look_up, median_image
 from .._kernels import damage
+from .._kernels.levels import quantile
 from .._shared.types import Array
 from .evidence import ramp
-from .levels import ALL_LEVELS, Levels, count_levels, quantiles
+from .levels import ALL_LEVELS, Levels, count_levels
 
 _WINDOW = 5  # Its median ignores lines of two pixels and clumps of three.
 _USUAL_DETAIL = 0.85  # The quantile of the distances from that median that is the texture's own.
@@ -30,8 +31,8 @@ def find_outliers(levels: Levels, inside: Array, *, only_if_sure: bool = False) 
     medians = median_image(levels.map, _WINDOW)
     detail = np.maximum(levels.map, medians) - np.minimum(levels.map, medians)
     details, histogram = count_levels(detail, inside), count_levels(levels.map, inside)
-    (usual,), (low, middle, high) = quantiles(details, [_USUAL_DETAIL]), quantiles(histogram, [0.1, 0.5, 0.9])
-    usual_detail = usual + levels.step / 2
+    low, middle, high = (quantile(histogram, share) for share in (0.1, 0.5, 0.9))
+    usual_detail = quantile(details, _USUAL_DETAIL) + levels.step / 2
     stands_out = ramp(ALL_LEVELS / usual_detail, *_STANDS_OUT).astype(np.float32)
     variance, all_detail = histogram @ (ALL_LEVELS - middle) ** 2 + 1, details @ ALL_LEVELS**2 + 1
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._engine.filters import count_around
 from .._kernels import damage
-from .._kernels.levels import ISOLATED, find_band
+from .._kernels.levels import ISOLATED, find_band, mean_of_ranks
 from .._kernels.padding import CONSTANT
 from .._shared.types import Array
 from .evidence import independence, ramp
-from .levels import ALL_LEVELS, TOP, Band, Levels, count_levels
+from .levels import TOP, Band, Levels, count_levels
 
 _LEAST_DENSITY, _SURE_DENSITY = 0.002, 0.004  # Anything rarer is left to the search for spikes.
 _LEAST_COUNT = 3
@@ -34,10 +34,11 @@ class End(NamedTuple):
     depth: Array  # Each pixel's distance from it, in levels.
     histogram: Array  # Of the depths.
     band: Band
+    n_in_band: float
 
-    @property
-    def n_in_band(self) -> float:
-        return float(self.histogram[: self.band.width + 1].sum())
+    @classmethod
+    def of(cls, depth: Array, histogram: Array, band: Band) -> "End":
+        return cls(depth, histogram, band, sum(histogram[: band.width + 1].tolist()))
 
 
 class Impulses(NamedTuple):
@@ -46,7 +47,8 @@ class Impulses(NamedTuple):
 
 
 def find_salt_and_pepper(levels: Levels, inside: Array) -> Impulses | None:
-    ends = End(levels.map, levels.histogram, levels.bands[0]), End(~levels.map, levels.histogram[::-1], levels.bands[1])
+    dark, bright = levels.bands
+    ends = End.of(levels.map, levels.histogram, dark), End.of(~levels.map, levels.histogram[::-1], bright)
     is_exact = all(end.band.width == 0 and end.band.crowding <= ISOLATED for end in ends)
     if not is_exact and _mean_step(levels.map, inside, inside) > _ROUGHNESS_OF_SHADED_NOISE:
         ends = _without_shading(ends[0]), _without_shading(ends[1])
@@ -67,13 +69,17 @@ def find_salt_and_pepper(levels: Levels, inside: Array) -> Impulses | None:
         return None
     n_pepper, n_salt = count_around(pepper, _WINDOW, CONSTANT), count_around(salt, _WINDOW, CONSTANT)
     is_scattered = pepper & _is_as_rare_as(n_pepper, densities[0]) | salt & _is_as_rare_as(n_salt, densities[1])
-    in_burst = ~is_scattered & (pepper & _is_no_majority(n_pepper, n_salt) | salt & _is_no_majority(n_salt, n_pepper))
+    in_burst = (pepper | salt) & ~is_scattered
+    if in_burst.any():
+        leads = np.where(salt[in_burst], 1, -1) * np.subtract(n_salt[in_burst], n_pepper[in_burst], dtype=int)
+        in_burst[in_burst] = _is_no_majority(leads, n_salt[in_burst] + n_pepper[in_burst])
     if not end_beliefs.all():
         believed = pepper if end_beliefs[0] else salt
         is_scattered, in_burst = is_scattered & believed, in_burst & believed
 
     belief = is_scattered * np.float32(independence(levels.map, is_scattered, salt))
-    belief += in_burst * np.float32(independence(levels.map, in_burst, salt, _ECHO_IN_BURSTS))
+    if belief_in_bursts := independence(levels.map, in_burst, salt, _ECHO_IN_BURSTS):
+        belief += in_burst * np.float32(belief_in_bursts)
     if end_beliefs.min() < 1:
         belief *= np.where(salt, end_beliefs[1], end_beliefs[0])
     is_kept = belief == 0
@@ -107,7 +113,7 @@ def _without_shading(end: End) -> End:
     depth = np.empty_like(end.depth)
     damage.quantise(remainder, float(remainder.min()), 1.0, depth)
     histogram = count_levels(depth)
-    flattened = End(depth, histogram, Band(*find_band(histogram, False, 1)))
+    flattened = End.of(depth, histogram, Band(*find_band(histogram, False, 1)))
     return min(end, flattened, key=lambda each: (max(each.band.crowding, ISOLATED), each.band.width))
 
 
@@ -120,9 +126,9 @@ def _density(end: End, opposite: End, extreme: Array, inside: Array) -> float:
     if end.n_in_band < _LEAST_DENSITY * extreme.size / 2:
         return 0.0
     # The ordinary pixels are what the two bands leave of the histogram.
-    cumulative = np.cumsum(end.histogram)
-    ordinary = np.diff(cumulative.clip(end.n_in_band, cumulative[-1] - opposite.n_in_band), prepend=end.n_in_band)
-    ordinary_depth = (ordinary * ALL_LEVELS).sum() / max(ordinary.sum(), 1)
+    ordinary_depth = mean_of_ranks(
+        np.ascontiguousarray(end.histogram), end.n_in_band, extreme.size - opposite.n_in_band
+    )
     is_near = end.depth <= max(int(ordinary_depth / 2), end.band.width)
     is_apart = inside & (count_around(is_near, 3) <= is_near.view(np.uint8) + 1)
     return np.count_nonzero(is_apart & extreme) / (np.count_nonzero(is_apart) or 1)
@@ -145,7 +151,6 @@ def _is_as_rare_as(counts: Array, density: float) -> Array:
     return counts <= int(2 + expected + 5 * deviation)
 
 
-def _is_no_majority(counts: Array, opposite_counts: Array) -> Array:
-    """Whether a fair coin explains the lead over the other end, within four standard deviations, as in a burst."""
-    lead = np.maximum(counts, opposite_counts) - opposite_counts
-    return np.square(lead, dtype=np.uint16) <= np.multiply(counts + opposite_counts, 4**2, dtype=np.uint16)
+def _is_no_majority(leads: Array, counts: Array) -> Array:
+    """Whether a fair coin explains each lead over the other end, within four standard deviations, as in a burst."""
+    return leads <= 4 * np.sqrt(counts, dtype=float)

@@ -27,16 +27,22 @@ def _surroundings(height: int, width: int) -> Array:
     return (sign * rows % height * n_columns + sign * columns % width).astype(np.uint32)
 
 
-def keep_above(patch: Array, noise_power: float) -> Array:
+def keep_above(patch: Array, noise_power: float, *, keeps_mean: bool = False) -> Array:
     """A Wiener filter: the part of a small plane that stands out of white noise with this power a pixel."""
     from scipy import fft
 
-    spectrum, sources = fft.rfft2(patch), _surroundings(*patch.shape)
+    # An axis at a time, the transforms work in place, and cost less to call.
+    spectrum, sources = fft.fft(fft.rfft(patch), axis=0, overwrite_x=True), _surroundings(*patch.shape)
     pairs, power = spectrum.view(np.float32), np.empty(sources.shape, np.float32)
+    total = spectrum[0, 0]
+    if keeps_mean:  # Its power would pass for that of the lowest frequencies.
+        spectrum[0, 0] = 0
     spectral_power(pairs.reshape(-1, 2), sources, power)
     halo = len(gaussian_taps(_SPECTRUM_SIGMA)) - 1
     wiener_gains(smooth(power, _SPECTRUM_SIGMA), halo, noise_power * patch.size + 1e-30, pairs)
-    return np.asarray(fft.irfft2(spectrum, patch.shape, overwrite_x=True))
+    if keeps_mean:
+        spectrum[0, 0] = total
+    return np.asarray(fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True), patch.shape[1]))
 
 
 def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
@@ -46,10 +52,4 @@ def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
 
 
 def remove_white_noise(image: Array, noise_power: float) -> Array:
-    def denoise(patch: Array) -> Array:
-        patch -= (mean := patch.mean())
-        denoised = keep_above(patch, noise_power)
-        denoised += mean
-        return denoised
-
-    return map_patches(denoise, image)
+    return map_patches(functools.partial(keep_above, noise_power=noise_power, keeps_mean=True), image)

@@ -13,7 +13,7 @@ _LARGEST_SORTED_WINDOW = 21  # A larger window's network would outgrow the cache
 _MOST_DOUBTS = 0.2  # Beyond this share of the pixels, one sort of the whole box is quicker than one for each.
 _LEAST_STEP = 1000  # In ties. A finer step would be blurred by them.
 # Irrational, so that no lattice of values lies on the boundaries of the coarse levels.
-_N_STEPS, _FIRST_STEP = 254 + math.sqrt(0.5), 1 / math.pi
+_SPARE_STEPS, _FIRST_STEP = 1 - math.sqrt(0.5), 1 / math.pi
 
 
 def classify_box(padded: Array, height: int, width: int, side: int, tie: float, rules: bdnd.Rules) -> Array:
@@ -24,15 +24,19 @@ def classify_box(padded: Array, height: int, width: int, side: int, tie: float, 
         bdnd.rescue_in_3x3(padded, side // 2, tie, rules, clean)
         return clean
 
-    if side <= _LARGEST_SORTED_WINDOW and (coarse := _coarse_levels(padded, tie)) is not None:
+    can_sort = side <= _LARGEST_SORTED_WINDOW
+    if can_sort and (coarse := _coarse_levels(padded, tie, np.uint8)) is not None:
         bdnd.classify_8bit(coarse, side, rules, True, width, clean)
     else:
         clean[:] = bdnd.DOUBTFUL
     bdnd.rescue_in_3x3(padded, side // 2, tie, rules, clean)
-    doubts = np.flatnonzero(clean[:, :width] == bdnd.DOUBTFUL)
-    if side <= _LARGEST_SORTED_WINDOW and len(doubts) <= _MOST_DOUBTS * height * width:
-        positions = np.stack(np.divmod(doubts, width), axis=1)
-        bdnd.settle_doubts(padded, side, positions, full_network(side * side), tie, rules, clean)
+    doubts = _doubts(clean, width)
+    if can_sort and len(doubts) <= _MOST_DOUBTS * height * width:
+        network = full_network(side * side)
+        if padded.dtype.kind == "f" and (finer := _coarse_levels(padded, tie, np.uint16)) is not None:
+            bdnd.settle_doubts(finer, side, doubts, network, 0.0, rules, True, clean)
+            doubts = _doubts(clean, width)
+        bdnd.settle_doubts(padded, side, doubts, network, tie, rules, False, clean)
         return clean
 
     groups = Box(0, 0, height, width).rounded_up(bdnd.GROUP_ROWS, bdnd.GROUP_COLUMNS)
@@ -43,13 +47,17 @@ def classify_box(padded: Array, height: int, width: int, side: int, tie: float, 
     return np.where(clean == bdnd.DOUBTFUL, passes, clean)
 
 
-def _coarse_levels(values: Array, tie: float) -> Array | None:
-    """The values in 256 equal steps, or None if they are too close together or too far apart for that."""
+def _doubts(clean: Array, width: int) -> Array:
+    return np.stack(np.divmod(np.flatnonzero(clean[:, :width] == bdnd.DOUBTFUL), width), axis=1)
+
+
+def _coarse_levels(values: Array, tie: float, dtype: type[np.unsignedinteger]) -> Array | None:
+    """The values in equal steps that fill the dtype, or None if they are too close together or too far apart."""
     low, high = float(values.min()), float(values.max())
-    step = (high - low) / _N_STEPS
+    step = (high - low) / (np.iinfo(dtype).max - _SPARE_STEPS)
     if not max(_LEAST_STEP * tie * max(-low, high), 1e-300) < step < math.inf:
         return None
     levels = np.subtract(values, low, dtype=np.float64)
     levels *= 1 / step
     levels += _FIRST_STEP
-    return levels.astype(np.uint8)
+    return levels.astype(dtype)

@@ -1,5 +1,6 @@
 """The robust descriptor: repair, even out the light, denoise, balance the scales, then count structure."""
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -22,7 +23,7 @@ from ...restoration.repair import Repaired, counted_pixels
 from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..base import Descriptor, name_bins
 from .canvas import REACH, Canvas
-from .measures import FLAT, HARMONIC_SUMS, MEASURES, Typical, harmonic_strengths
+from .measures import FLAT, HARMONIC_SUMS, MEASURES, InSomeRows, Typical, harmonic_strengths
 
 _BAND_SIGMAS = (1.0, 2.0, 4.0)  # With the image itself, these bound the three bands.
 _MOST_PIXELS_WITH_PLANES = 2**24  # A larger image smooths again for each pass, which takes a fifth of the memory.
@@ -52,7 +53,8 @@ def _in_turn(block: Block, stage: Callable[[], Restored]) -> Restored:
 
 
 def _keeps_planes(block: Block) -> bool:
-    return math.prod(block.source.shape) <= _MOST_PIXELS_WITH_PLANES
+    is_in_memory = block.source.area[2:] == block.source.shape
+    return is_in_memory and math.prod(block.source.shape) <= _MOST_PIXELS_WITH_PLANES
 
 
 @dataclasses.dataclass
@@ -64,6 +66,7 @@ class Robust(Descriptor):
     isolates_cells = True
     block_shape = BLOCK_SHAPE
     nanoseconds_a_pixel = 30.0
+    may_skip_rows = True
 
     measurements: ClassVar[tuple[Measurement, ...]] = (
         Measurement("rings", copy="plain", sigma=2.0, weight=1),
@@ -115,7 +118,7 @@ class Robust(Descriptor):
                 light = Light.of(values, inside[n]) if block.is_whole else overview.light
                 even_out(values, light, grown.box, images[n])
             own = block.box.relative_to(grown.box)
-            return Restored(Canvas(images.shape, own, own.crop(inside)), images)
+            return Restored(Canvas(images.shape, own, own.crop(inside), may_skip_rows=self.may_skip_rows), images)
 
         return block.remember("restored", lambda: _in_turn(block, repair), lasting=True)
 
@@ -128,14 +131,14 @@ class Robust(Descriptor):
 
     def _denoised(self, block: Block) -> Restored:
         def denoise() -> Restored:
-            restored = self._restored(block)
+            canvas, images = self._restored(block)
             (mean, _, power), (_, detail, _) = block.known["noise"]
-            noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0)))
-            for n in np.flatnonzero(noise_powers):  # In place, since no later pass needs the noisy image.
-                restored.images[n] = self.denoise(restored.images[n], float(noise_powers[n]))
-            return restored
+            noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0))).tolist()
+            denoised = [self.denoise(*each) if each[1] else each[0] for each in zip(images, noise_powers, strict=True)]
+            restored = Restored(canvas, denoised[0][None] if len(denoised) == 1 else np.stack(denoised))
+            return block.revise("restored", restored)  # No later pass needs the noisy images.
 
-        return block.remember("denoised", lambda: _in_turn(block, denoise), lasting=True)
+        return block.remember("denoised", denoise, lasting=True)
 
     def _scales(self, block: Block) -> tuple[Array, ...]:
         def smooth() -> tuple[Array, ...]:
@@ -153,10 +156,13 @@ class Robust(Descriptor):
             _, _, band_powers = block.known["bands"].swapaxes(0, 1)
             balanced = canvas.combine(scales, self.balancing_factors(band_powers), out=scales[0])
             planes = {("plain", sigma): scales[i] for i, sigma in enumerate(_BAND_SIGMAS[1:], 2)}
+            with_rings = {each.plane for each in self.measurements if each.measure == "rings"}
             free = [scales[1], *workspace[len(scales) :]]
             for each in self.measurements:
                 if each.plane not in planes:
-                    planes[each.plane] = canvas.smooth(balanced, each.sigma, free.pop())
+                    # Derivatives need the rows beside those that are measured, and rings need all.
+                    reach = None if each.plane in with_rings else 1
+                    planes[each.plane] = canvas.smooth(balanced, each.sigma, free.pop(), reach)
             return planes
 
         return block.remember("planes", balance, lasting=_keeps_planes(block))
@@ -176,7 +182,7 @@ class Robust(Descriptor):
     def _survey_noise(self, block: Block) -> dict[str, Statistic]:
         (canvas, images), workspace = self._restored(block), self._workspace(block)
         plane = canvas.fill(images, workspace[0])
-        detail = canvas.convolve(plane, FINEST_DETAIL, workspace[1])
+        detail = canvas.convolve(plane, FINEST_DETAIL, workspace[1], reach=0)
         return {"noise": canvas.moments([(plane, None), (detail, None)])}
 
     def _survey_bands(self, block: Block) -> dict[str, Statistic]:
@@ -191,7 +197,12 @@ class Robust(Descriptor):
         canvas, planes = self._restored(block).canvas, self._planes(block)
         typical = dict(zip(planes, Typical.of(block.known["planes"]), strict=True))
         for each in self.measurements:
-            yield MEASURES[each.measure].compute(canvas, planes[each.plane], each.sigma, typical[each.plane])
+            field = MEASURES[each.measure].compute(canvas, planes[each.plane], each.sigma, typical[each.plane])
+            yield field if canvas.row_step == 1 else InSomeRows(canvas, field)
+
+    def for_windows(self) -> Descriptor:
+        (in_every_row := copy.copy(self)).may_skip_rows = False
+        return in_every_row
 
     def parts(self) -> list[Part]:
         return [

@@ -46,7 +46,7 @@ def structure(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> C
 
 def _jet_codes(kernel: Callable[..., None], canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
     codes = canvas.new_codes()
-    canvas.in_bands(lambda *band: kernel(*band, plane, canvas.corner, sigma, typical, codes), codes.shape[1])
+    kernel(plane, canvas.sites, sigma, typical, codes)
     return Codes(codes, mask=canvas.mask)
 
 
@@ -59,13 +59,29 @@ def _ring(radius: int, row_length: int) -> Ring:
 
 def rings(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
     """MRELBP's three codes, on rings at about 3σ and 1.5σ."""
-    padded, radius, codes = Padded.of(plane, canvas.corner), int(3 * sigma), canvas.new_codes(2)
+    rows, left, _ = canvas.sites
+    padded, radius, codes = Padded.of(plane, (0, left)), int(3 * sigma), canvas.new_codes(2)
     outer, inner = _ring(radius, padded.row_length), _ring(radius // 2, padded.row_length)
-    extended_lbp(padded, padded, outer, inner, _RING_TIE, codes)
-    (top, left), (_, height, width) = canvas.corner, canvas.own_shape
+    extended_lbp(padded, padded, outer, inner, rows, _RING_TIE, codes)
     least = (typical.mean - typical.floor).astype(np.float32)[:, None, None]
-    center = plane[:, top : top + height, left : left + width] >= least
-    return Codes(center.view(np.uint8), codes[0], codes[1], mask=canvas.mask)
+    is_bright = plane.take(rows, axis=1)[..., left : left + codes.shape[-1]] >= least
+    return Codes(is_bright.view(np.uint8), codes[0], codes[1], mask=canvas.mask)
+
+
+class InSomeRows(NamedTuple):
+    """A field in the rows that a canvas measures, each of which stands for several. It pools only as one cell."""
+
+    canvas: Canvas
+    field: Field
+
+    @property
+    def shapes(self) -> set[tuple[int, ...]]:
+        return {self.canvas.own_shape}
+
+    def pool(self, part: Part, mask: Array | None, grid: Grid, position: int, sums: Array) -> None:
+        measured = np.zeros((*sums.shape[:-1], part.size))
+        self.field.pool(part, None, grid, 0, measured)
+        sums[..., position : position + part.size] += self.canvas.row_step * measured
 
 
 class Directions(NamedTuple):
@@ -80,9 +96,7 @@ class Directions(NamedTuple):
         return {self.canvas.own_shape}
 
     def pool(self, part: Part, mask: Array | None, grid: Grid, position: int, sums: Array) -> None:
-        jets.orientation_sums(
-            self.plane, self.canvas.corner, self.of_curvature, self.canvas.inside, grid, position, sums
-        )
+        jets.orientation_sums(self.plane, self.canvas.sites, self.of_curvature, grid, position, sums)
 
 
 def edge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typical) -> Directions:
