@@ -13,8 +13,8 @@ import numpy as np
 
 import texdesc
 from texdesc import noise, plot
+from texdesc._restoration.repair import Repaired
 from texdesc.descriptors import Robust
-from texdesc.restoration.repair import Repaired
 
 from . import classifier, damage, light, maps, papers, volumes
 from .markdown import choose, place, table

@@ -17,8 +17,8 @@ from scipy import ndimage
 import texdesc
 from benchmarks import volumes as synthetic
 from texdesc import describe, describe_volume, feature_names, read_volume, regions_table
+from texdesc._features import stacks
 from texdesc.cli import main
-from texdesc.features import stacks
 from texdesc.io.overlays import write_labels
 from texdesc.io.writing import write_columns
 
@@ -62,9 +62,9 @@ def test_every_descriptor_and_values_outside_the_mask_never_matter(name):
 @pytest.mark.parametrize("descriptor", ["glcm", "lbp", "robust", "clbp+glcm", np.std, samples.DESCRIPTORS["lbp_var"]])
 @pytest.mark.parametrize("options", [{}, {"mask": BALL}, {"spacing": (1.5, 1, 2)}])
 def test_slabs_threads_and_dask_leave_no_trace(descriptor, options, monkeypatch):
-    monkeypatch.setattr("texdesc.features.volumes._FEW_VOXELS", 2**18)
+    monkeypatch.setattr("texdesc._features.volumes._FEW_VOXELS", 2**18)
     expected = describe_volume(VOLUME, descriptor, **options)
-    monkeypatch.setattr("texdesc.features.volumes._FEW_VOXELS", 1)
+    monkeypatch.setattr("texdesc._features.volumes._FEW_VOXELS", 1)
     monkeypatch.setattr("texdesc.dask.volumes._VOXELS_A_SLAB", 20_000)
     assert_allclose(describe_volume(VOLUME, descriptor, workers=2, **options), expected, rtol=1e-7, atol=1e-9)
     lazy = texdesc.dask.describe_volume(da.from_array(VOLUME, 20), descriptor, **options)

@@ -10,14 +10,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from ._engine import threads
+from ._features.extractor import Extractor
+from ._matching.comparison import elect
+from ._matching.search import retrieve
 from ._shared.estimators import ImageEstimator
 from ._shared.types import Array
 from ._shared.validation import check_integer, refuse_masked
 from .descriptors import as_descriptor
-from .features.extractor import Extractor
 from .io.batches import Batch, Item, map_images
-from .matching.comparison import elect
-from .matching.search import retrieve
 
 __all__ = ["Chi2Classifier", "TextureFeatures"]
 

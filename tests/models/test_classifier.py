@@ -14,12 +14,12 @@ from sklearn.model_selection import cross_val_score
 
 from benchmarks import camera, damage
 from texdesc import BadImagesError, TextureClassifier, load_model, noise
+from texdesc._models.classifier import experts, training
+from texdesc._models.classifier.blanks import is_blank
+from texdesc._models.classifier.discriminant import Discriminant
 from texdesc.cli import main
 from texdesc.descriptors import CLBP
 from texdesc.io.picture import Picture
-from texdesc.models.classifier import experts, training
-from texdesc.models.classifier.blanks import is_blank
-from texdesc.models.classifier.discriminant import Discriminant
 
 PHOTOGRAPHS = {"brick": data.brick(), "grass": data.grass(), "gravel": data.gravel()}
 

@@ -9,9 +9,9 @@ from skimage import data
 
 from texdesc import BadImagesError, DefectDetector, load_model, noise
 from texdesc._kernels.marks import strongest_marks
+from texdesc._models.defects import zones
+from texdesc._models.defects.calibration import gumbel_limit
 from texdesc.cli import main
-from texdesc.models.defects import zones
-from texdesc.models.defects.calibration import gumbel_limit
 
 
 def cloth(seed, shape=(131, 150)):

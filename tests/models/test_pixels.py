@@ -13,9 +13,9 @@ from sklearn.base import clone
 from benchmarks.micrographs import mean_iou, strokes
 from texdesc import BadImagesError, PixelClassifier, load_model, noise
 from texdesc._kernels.sampling import interpolate
+from texdesc._models.pixels.features import Jet
 from texdesc.cli import main
 from texdesc.io import read_labels
-from texdesc.models.pixels.features import Jet
 
 
 def scene(seed, shape=(192, 200)):

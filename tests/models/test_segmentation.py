@@ -8,9 +8,9 @@ from skimage import data, feature
 
 from benchmarks import micrographs, mosaics
 from texdesc import noise, segment
+from texdesc._models import cells, gabor
 from texdesc.cli import main
 from texdesc.io import read_labels
-from texdesc.models import cells, gabor
 
 TRUTH = mosaics.layout(3, np.random.default_rng(1), 256)[:241, :255]
 MOSAIC = mosaics.paste([data.brick(), data.grass(), data.gravel()], TRUTH)

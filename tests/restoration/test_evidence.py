@@ -11,10 +11,10 @@ from scipy import ndimage
 
 from texdesc._engine.filters import count_around
 from texdesc._kernels import damage
-from texdesc.restoration.evidence import echo
-from texdesc.restoration.foreign import Outlines, mark_flat
-from texdesc.restoration.levels import Levels
-from texdesc.restoration.spectra import keep_above
+from texdesc._restoration.evidence import echo
+from texdesc._restoration.foreign import Outlines, mark_flat
+from texdesc._restoration.levels import Levels
+from texdesc._restoration.spectra import keep_above
 
 LEVELS = st.builds(
     lambda *arguments: np.array(samples.make(*arguments)),

@@ -10,8 +10,8 @@ from skimage import data
 from benchmarks.light import TUNED_ON
 from texdesc import chi2_distance, describe
 from texdesc._engine.boxes import Box
-from texdesc.restoration import light
-from texdesc.restoration.levels import Scale
+from texdesc._restoration import light
+from texdesc._restoration.levels import Scale
 
 FAINT = samples.GRAVEL // 3 + 100
 SIBLING_DISTANCE = chi2_distance(describe(FAINT[:128, :150]), describe(FAINT[300:428, 200:350]))

@@ -14,8 +14,8 @@ from skimage import data
 
 from benchmarks import damage
 from texdesc import Gallery, chi2_distance, describe, describe_many, knn_classify, noise, restore
-from texdesc.restoration.levels import Scale
-from texdesc.restoration.repair import repair
+from texdesc._restoration.levels import Scale
+from texdesc._restoration.repair import repair
 
 IMAGE = samples.GRAVEL[:128, :150]
 FAINT = IMAGE // 3 + 60

@@ -16,7 +16,7 @@ from .reporting import count_bad_files, salvage, shows_progress, tell
 from .segmenting import train_pixels
 
 if TYPE_CHECKING:
-    from ..models.classifier import TextureClassifier
+    from .._models.classifier import TextureClassifier
 
 _MOST_CONFUSIONS = 10
 
@@ -67,8 +67,8 @@ def train(
     import numpy as np
 
     from .. import datasets
+    from .._models.classifier import TextureClassifier
     from ..descriptors import as_descriptor
-    from ..models.classifier import TextureClassifier
 
     chosen = as_descriptor(descriptor or TextureClassifier.DEFAULT, **params)
     dataset = datasets.load(folder, labels=class_pattern, **layout)
@@ -147,7 +147,7 @@ def classify(source: Path, queries: list[Path], k: int | None, masks: Path | Non
 
 
 def _by_model(source: Path, paths: list[Path], masks: Any, **settings: Any) -> tuple[list[Any], Any]:
-    from ..models.loading import load_model
+    from .._models.loading import load_model
 
     report, good = salvage(load_model(source).set_params(**settings).report, paths, masks=masks)
     confidences = [f"{confidence:.3f}" for confidence in report["confidence"]]

@@ -14,7 +14,7 @@ from .reporting import count_bad_files, salvage, shows_progress, tell
 from .tables import write_table_of
 
 if TYPE_CHECKING:
-    from ..models.gallery import Gallery
+    from .._models.gallery import Gallery
 
 
 @click.command()
@@ -109,7 +109,7 @@ def _build(
     channel: int | None,
     workers: int | None,
 ) -> "Gallery":
-    from ..models.gallery import Gallery
+    from .._models.gallery import Gallery
 
     batch_options = batch_options_for(paths, masks, workers)
     return salvage(
@@ -120,8 +120,8 @@ def _build(
 def _open(
     source: Path, descriptor: str | None, params: dict[str, Any], color: bool, channel: int | None, **_others: Any
 ) -> "Gallery":
+    from .._models.gallery import Gallery
     from .._shared.errors import blaming
-    from ..models.gallery import Gallery
 
     with blaming(str(source)):
         (gallery := Gallery.load(source)).check_matches(descriptor, params, color=color)

@@ -13,7 +13,7 @@ from . import options
 from .reporting import count_bad_files, salvage, shows_progress, tell
 
 if TYPE_CHECKING:
-    from ..models.defects import DefectDetector
+    from .._models.defects import DefectDetector
 
 _COLUMNS = ("area", "centroid-0", "centroid-1", "bbox-0", "bbox-1", "bbox-2", "bbox-3", "score")
 _STATUS_FOR_DEFECTS = 3  # 1 is for errors, and 2 for wrong usage.
@@ -50,7 +50,7 @@ def inspect(
     or from --bad, and of a folder with subfolders named train, good or ok, only from those. In a heat map, near misses
     are blue, and defects are red with a yellow line around them.
     """
-    from ..models.defects.maps import inspect_files
+    from .._models.defects.maps import inspect_files
 
     if not queries and output is None:
         raise ValueError("There is nothing to do. Give images to inspect, or -o to save the detector.")
@@ -90,8 +90,8 @@ def inspect(
 
 
 def _open(source: Path, bad: Path | None, params: dict[str, Any]) -> "DefectDetector":
-    from ..models.defects import DefectDetector
-    from ..models.loading import load_model
+    from .._models.defects import DefectDetector
+    from .._models.loading import load_model
 
     if not isinstance(detector := load_model(source), DefectDetector):
         raise ValueError(f"{source}: not a defect detector, but a saved {type(detector).__name__}.")
@@ -103,7 +103,7 @@ def _open(source: Path, bad: Path | None, params: dict[str, Any]) -> "DefectDete
 def _learn(
     folder: Path, queries: list[Path], bad: Path | None, masks: Path | None, maps: Path | None, params: dict[str, Any]
 ) -> "DefectDetector":
-    from ..models.defects import DefectDetector
+    from .._models.defects import DefectDetector
 
     defective = [] if bad is None else collect_images([bad], None, masks)[0]
     good = find_good_images(folder, [*queries, *defective], [masks, maps, params.get("region")])

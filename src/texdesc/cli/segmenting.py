@@ -67,11 +67,11 @@ def _segment_one(
 ) -> None:
     import numpy as np
 
+    from .._models import segmentation
     from .._shared.errors import blaming
     from ..io import overlays
     from ..io.labels import read_labels
     from ..io.sources import in_channel, read_picture
-    from ..models import segmentation
 
     for path, others in ((output, []), (overlay, [output])):
         if path is not None:
@@ -92,9 +92,9 @@ def _segment_one(
 def _segment_many(paths: list[Path], masks: Any, source: Path, folder: Path, settings: dict[str, Any]) -> None:
     import numpy as np
 
-    from ..models.loading import load_model
-    from ..models.pixels.estimator import PixelClassifier
-    from ..models.pixels.files import segment_files
+    from .._models.loading import load_model
+    from .._models.pixels.estimator import PixelClassifier
+    from .._models.pixels.files import segment_files
 
     if not isinstance(model := load_model(source), PixelClassifier):
         raise ValueError(f"{source}: not a pixel classifier, but a saved {type(model).__name__}.")
@@ -109,7 +109,7 @@ def _segment_many(paths: list[Path], masks: Any, source: Path, folder: Path, set
 
 def train_pixels(folder: Path, labels: Path, masks: Path | None, output: Path, **settings: Any) -> None:
     """`texdesc train --labels`. Images without a label file are passed over, since people scribble on only a few."""
-    from ..models.pixels.estimator import PixelClassifier
+    from .._models.pixels.estimator import PixelClassifier
 
     found = without_masks(without_masks(find_images(folder), masks), labels)
     pairs = {image: own for image, own in zip(found, find_masks(found, labels), strict=True) if own is not None}

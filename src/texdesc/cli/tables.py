@@ -23,8 +23,8 @@ def write_table_of(
     workers: int | None,
 ) -> None:
     from .._engine import threads
+    from .._features import files
     from ..descriptors import as_descriptor
-    from ..features import files
 
     check_destination(output, (".csv",))
     (chosen := as_descriptor(descriptor or ("glcm" if labels else "robust"), **params)).check_fitted()

@@ -11,11 +11,11 @@ from .._engine import threads
 from .._engine.boxes import Box, round_up
 from .._engine.masks import box_of_lines
 from .._engine.plan import CellSize
+from .._features.extractor import Extractor
+from .._features.views import View, repair_block_shape, repaired_grey, views_of
 from .._shared.types import Array
 from .._shared.validation import check_image, check_mask, check_numbers, refuse_masked
 from ..descriptors import Descriptor
-from ..features.extractor import Extractor
-from ..features.views import View, repair_block_shape, repaired_grey, views_of
 from ..io.picture import Picture
 from ..io.sources import is_encoded, picture_of_array, read_if_mask_file, read_picture
 from .reading import MappedFile, Store

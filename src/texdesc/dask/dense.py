@@ -8,11 +8,11 @@ import numpy as np
 
 from .._engine.boxes import Box
 from .._engine.windows import Windows
+from .._features.dense import apply_to_windows, check_windows
+from .._features.extractor import make_extractor
+from .._features.views import join
 from .._shared.types import Array
 from ..descriptors import Descriptor
-from ..features.dense import apply_to_windows, check_windows
-from ..features.extractor import make_extractor
-from ..features.views import join
 from .arrays import as_lazy_picture, count_features, lazy_views
 from .chunks import Chunk, ChunkedImage, Crop, Knowledge
 

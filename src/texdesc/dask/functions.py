@@ -10,6 +10,9 @@ import numpy as np
 from .._engine.blocks import Block, assemble
 from .._engine.boxes import Box
 from .._engine.plan import CellSize, shape_of_grid
+from .._features.extractor import make_extractor
+from .._features.stacks import describe_stack
+from .._features.views import join
 from .._shared.types import Array
 from ..descriptors import AMBP, BRINT, MBP, MRELBP, RAMBP, Descriptor
 from ..descriptors.brint import brint
@@ -19,9 +22,6 @@ from ..descriptors.mbp import ambp, mbp
 from ..descriptors.mrelbp import mrelbp
 from ..descriptors.rambp.descriptor import Classification
 from ..descriptors.rambp.functions import bdnd, rambp
-from ..features.extractor import make_extractor
-from ..features.stacks import describe_stack
-from ..features.views import join
 from .arrays import as_image, as_lazy_picture, count_features, find_bounding_box, lazy_views
 from .chunks import Chunk, ChunkedImage, Crop, Knowledge, in_order, merged_chunks
 

@@ -11,10 +11,10 @@ from dask.highlevelgraph import HighLevelGraph
 
 from .._engine import threads
 from .._engine.voxels import Slab, Stretch, check_spacing, stretched_shape
+from .._features.extractor import make_extractor
+from .._features.volumes import describe_by, volume_feature_names
 from .._shared.types import Array
 from .._shared.validation import check_mask, check_volume
-from ..features.extractor import make_extractor
-from ..features.volumes import describe_by, volume_feature_names
 from .arrays import as_dask, as_mask, stand_in
 from .reading import Reader
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._engine import threads
+from .._matching import metrics
+from .._matching.comparison import elect
 from .._shared.types import Array, PathLike
 from .._shared.validation import check_choice, check_flag, check_integer
 from ..datasets import Dataset
 from ..datasets.layouts import as_dataset
 from ..descriptors import Descriptor
-from ..matching import metrics
-from ..matching.comparison import elect
 from .collection import Collection
 from .degradations import make_conditions
 from .experiment import Experiment

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._engine.pixels import digest_of, round_to
+from .._features.extractor import Extractor
 from .._shared.types import Array
 from .._shared.validation import check_numbers
 from ..datasets import Dataset
-from ..features.extractor import Extractor
 from ..io.batches import Batch, Item, map_images, read_item
 from ..io.depth import CommonDepth
 from ..io.picture import Picture

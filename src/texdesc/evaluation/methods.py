@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from .._features.extractor import Extractor
 from .._shared.validation import one_or_more
 from ..descriptors import as_descriptor
 from ..descriptors.composite import is_pair
-from ..features.extractor import Extractor
 
 
 class Method(NamedTuple):

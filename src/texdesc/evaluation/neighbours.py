@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from .._matching.comparison import Comparison, nearest_columns
+from .._matching.metrics import choose_metric
 from .._shared.types import Array
 from .._shared.validation import check_integer, one_or_more
-from ..matching.comparison import Comparison, nearest_columns
-from ..matching.metrics import choose_metric
 from .splits import Fold
 
 _MOST_SHARED_DISTANCES = 2**26  # Up to this size, the folds share one distance matrix.

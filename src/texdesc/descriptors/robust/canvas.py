@@ -13,8 +13,8 @@ from ..._engine.statistics import Mean
 from ..._engine.threads import run_all
 from ..._kernels import jets, planes
 from ..._kernels.padding import SYMMETRIC, extract
+from ..._restoration.levels import GOLDEN_RATIO
 from ..._shared.types import Array
-from ...restoration.levels import GOLDEN_RATIO
 
 _MIRRORED = 8  # The pixels by which a plane continues the image. Filters mirror the plane in turn.
 #: How far the filters of any measurement reach together.

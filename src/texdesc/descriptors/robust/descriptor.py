@@ -15,12 +15,12 @@ from ..._engine.fields import Field, Part
 from ..._engine.plan import Layout, Survey
 from ..._engine.statistics import Statistic
 from ..._engine.threads import in_turn
+from ..._restoration.levels import Scale
+from ..._restoration.light import Light, even_out
+from ..._restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
+from ..._restoration.repair import Repaired, counted_pixels
+from ..._restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..._shared.types import Array
-from ...restoration.levels import Scale
-from ...restoration.light import Light, even_out
-from ...restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
-from ...restoration.repair import Repaired, counted_pixels
-from ...restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..base import Descriptor, name_bins
 from .canvas import REACH, Canvas
 from .measures import FLAT, HARMONIC_SUMS, MEASURES, InSomeRows, Typical, harmonic_strengths

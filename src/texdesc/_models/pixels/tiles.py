@@ -6,10 +6,10 @@ import numpy as np
 
 from ..._engine.boxes import Box, even_shape, split
 from ..._engine.masks import bounding_box
+from ..._restoration.repair import Keep
 from ..._shared.types import Array
 from ...io.depth import EIGHT_BITS, CommonDepth
 from ...io.picture import Picture
-from ...restoration.repair import Keep
 from ..samples import check_channels, check_finite, mirrored, repaired
 from . import exposure
 from .features import REACH, LocalFeatures

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._features.extractor import Extractor
+from ..._restoration.repair import Keep
 from ..._shared.errors import BAD_INPUT
 from ..._shared.types import Array
 from ...descriptors import Descriptor
-from ...features.extractor import Extractor
 from ...io.batches import Item
 from ...io.depth import EIGHT_BITS, CommonDepth
 from ...io.picture import Picture
-from ...restoration.repair import Keep
 from ..samples import read_sample
 from .experts import Rows
 

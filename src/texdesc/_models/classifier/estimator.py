@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
+from ..._restoration.repair import Keep
 from ..._shared.estimators import ImageEstimator, also_named
 from ..._shared.labels import as_labels, sorted_classes
 from ..._shared.types import Array, PathLike
@@ -20,7 +21,6 @@ from ...descriptors import Descriptor, as_descriptor
 from ...io.archives import check_shapes, optional, under_prefix, with_prefix, write_archive
 from ...io.batches import Batch, map_images
 from ...io.depth import CommonDepth
-from ...restoration.repair import Keep
 from . import copies, training
 from .collisions import leave_out_collisions
 from .experts import Ensemble, Verdicts, train_ensemble

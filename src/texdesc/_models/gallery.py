@@ -10,21 +10,21 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine import threads
+from .._features.extractor import Extractor
+from .._features.names import as_columns
+from .._matching.comparison import Matches, elect
+from .._matching.metrics import choose_metric
+from .._matching.search import retrieve
 from .._shared.errors import BadImagesError
 from .._shared.labels import as_labels, is_missing, label_codes
 from .._shared.types import Array, PathLike
 from .._shared.validation import by_position, check_flag
 from ..descriptors import as_descriptor, saving, storage
-from ..features.extractor import Extractor
-from ..features.names import as_columns
 from ..io.archives import check_shapes, optional, read_archive, write_archive
 from ..io.batches import Batch
 from ..io.depth import CommonDepth
 from ..io.sources import is_path
 from ..io.writing import check_destination, write_columns
-from ..matching.comparison import Matches, elect
-from ..matching.metrics import choose_metric
-from ..matching.search import retrieve
 
 _USUAL_MATCHES = 5
 _DIGEST_LENGTH = 24

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..._engine.boxes import Box
 from ..._engine.filters import smooth
+from ..._features.dense import dense_features
+from ..._restoration.levels import Scale
 from ..._shared.types import Array
-from ...features.dense import dense_features
 from ...io.picture import Picture
-from ...restoration.levels import Scale
 from .. import gabor
 from ..cells import CELL, cell_means, grey_and_channels, map_tiles, shape_in_cells
 

@@ -6,12 +6,12 @@ from sklearn.metrics import cohen_kappa_score
 from ... import noise
 from ..._engine import threads
 from ..._engine.libraries import serial_blas
+from ..._restoration.repair import Keep
 from ..._shared.types import Array, ImageLike
 from ..._shared.validation import check_integer
 from ...io.depth import EIGHT_BITS
 from ...io.picture import Picture
 from ...io.sources import read_label_image, read_picture
-from ...restoration.repair import Keep
 from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
 from ..pixels.model import PixelModel
 from ..samples import as_sample, repaired

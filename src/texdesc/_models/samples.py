@@ -7,11 +7,11 @@ import numpy as np
 
 from .._engine.masks import bounding_box, mirror_outside
 from .._engine.threads import in_turn
+from .._restoration.repair import Keep
+from .._restoration.restore import restore_region
 from .._shared.validation import finite_range
 from ..io.batches import Item, read_item
 from ..io.picture import Picture
-from ..restoration.repair import Keep
-from ..restoration.restore import restore_region
 
 MAX_CHANNELS = 16
 

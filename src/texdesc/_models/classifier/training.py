@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._engine.pixels import digest_of
+from ..._restoration.repair import Keep
 from ..._shared.labels import label_codes
 from ..._shared.types import Array
 from ...evaluation.splits import join_copies
 from ...io.batches import Item, map_images
 from ...io.depth import Depth
 from ...io.picture import Picture
-from ...restoration.repair import Keep
 from ..samples import mirrored, repair_all, repaired
 from .blanks import is_blank
 from .copies import Recipe, make_copy

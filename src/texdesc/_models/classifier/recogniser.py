@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._restoration.repair import Keep
 from ..._shared.types import Array
 from ...descriptors import storage
 from ...io.archives import check_shapes, under_prefix, with_prefix
 from ...io.depth import CommonDepth
 from ...io.picture import Picture
-from ...restoration.repair import Keep
 from ..samples import mirrored, repair_all
 from . import views
 from .blanks import is_blank

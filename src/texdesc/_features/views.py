@@ -8,11 +8,11 @@ import numpy as np
 from .._engine.boxes import Box, even_shape, split
 from .._engine.masks import bounding_box, mirror_outside
 from .._engine.threads import run_all
+from .._restoration.overview import BLOCK_SHAPE
+from .._restoration.restore import restore
 from .._shared.types import Array
 from ..descriptors import Descriptor
 from ..io.picture import Picture
-from ..restoration.overview import BLOCK_SHAPE
-from ..restoration.restore import restore
 
 
 class View(NamedTuple):
