@@ -95,7 +95,7 @@ def classifier_degraded():
 
 
 @functools.cache
-def colour_usptex():
+def color_usptex():
     dataset = datasets.load(Path(os.environ["TEXDESC_DATA"]) / "usptex")
     return datasets.Dataset([texdesc.read_image(path, channel_axis=-1) for path in dataset.images], dataset.labels)
 
@@ -122,12 +122,12 @@ def kth_tips():
     return datasets.Dataset(images, labels, train=np.flatnonzero(is_middle), test=np.flatnonzero(~is_middle))
 
 
-def classifier_distance_and_colour():
+def classifier_distance_and_color():
     dataset = kth_tips()
     images, labels = [dataset.images[i] for i in dataset.test], dataset.labels[dataset.test]
     scores = {"KTH-TIPS, eight other distances": right_and_known(fit(dataset, dataset.train), images, labels)}
 
-    dataset, rng = colour_usptex(), np.random.default_rng(1)
+    dataset, rng = color_usptex(), np.random.default_rng(1)
     classes = np.unique(dataset.labels)[1::2]
     model = fit(dataset, train := draw(dataset.labels, classes, 6, rng))
     test = np.setdiff1d(np.flatnonzero(np.isin(dataset.labels, classes)), train)
@@ -182,8 +182,8 @@ def classifier_strangers():
 def classifier_clean():
     rows = []
     for title, dataset, count, n_splits in (
-        ("colour USPTex", colour_usptex(), 6, 1),
-        ("colour USPTex", colour_usptex(), 1, 3),
+        ("colour USPTex", color_usptex(), 6, 1),
+        ("colour USPTex", color_usptex(), 1, 3),
         ("Brodatz", load("Brodatz"), 5, 1),
         ("NEU", load("NEU"), 5, 5),
     ):
@@ -200,7 +200,7 @@ def classifier_clean():
 
 
 def classifier_novelty():
-    dataset, rng, rows = colour_usptex(), np.random.default_rng(1), []
+    dataset, rng, rows = color_usptex(), np.random.default_rng(1), []
     classes = np.unique(dataset.labels)
     for n_known, count in ((48, 6), (5, 6), (48, 2), (48, 1)):
         known = rng.choice(classes, n_known, replace=False)
@@ -217,7 +217,7 @@ def classifier_novelty():
 SECTIONS = [
     classifier_degraded,
     classifier_camera,
-    classifier_distance_and_colour,
+    classifier_distance_and_color,
     classifier_strangers,
     classifier_clean,
     classifier_novelty,

@@ -127,12 +127,12 @@ def test_robust_beats_mrelbp_elsewhere(data_folder, name, clean_target):
 def test_robust_on_damaged_outex(tc10, tmp_path):
     known, queries, rng = describe_many(tc10.images[:480]), tc10.test[::16], np.random.default_rng(0)
 
-    def as_noisy_colour_file(image, rng):
+    def as_noisy_color_file(image, rng):
         Image.fromarray(noise.salt_and_pepper(np.dstack([image] * 3), 0.5, rng=rng)).save(tmp_path / "query.bmp")
         return tmp_path / "query.bmp"
 
     accuracies = {}
-    for name, apply in (damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES | {"colour": as_noisy_colour_file}).items():
+    for name, apply in (damage.FOREIGN_PARTS | damage.INEXACT_IMPULSES | {"colour": as_noisy_color_file}).items():
         features = [describe_many([apply(tc10.images[i], rng)])[0] for i in queries]
         accuracies[name] = 100 * np.mean(knn_classify(known, tc10.labels[:480], features) == tc10.labels[queries])
     assert {name: accuracy for name, accuracy in accuracies.items() if accuracy < 99} == {}

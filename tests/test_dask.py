@@ -132,11 +132,9 @@ def test_a_memory_map_is_not_copied(tmp_path):
     assert features.compute()[255] == 1
 
 
-def test_robust_cells_in_colour():
-    colour, options = np.dstack([IMAGE, IMAGE[::-1]]), {"cell_size": 40, "channel_axis": -1}
-    assert_array_equal(
-        lazy.describe(da.from_array(colour, 50), "robust", **options), texdesc.describe(colour, **options)
-    )
+def test_robust_cells_in_color():
+    color, options = np.dstack([IMAGE, IMAGE[::-1]]), {"cell_size": 40, "channel_axis": -1}
+    assert_array_equal(lazy.describe(da.from_array(color, 50), "robust", **options), texdesc.describe(color, **options))
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,10 @@ LABELS = [0, 0, 0, 1, 1, 1]
 OBJECTS = np.repeat([1, 0, 2], [30, 4, 30]) * np.ones((64, 1), np.uint8)
 
 
-def pictures(is_colour):
+def pictures(is_color):
     """Six to learn from, and a noisy one. They are faint, so that rounding matters."""
     tiles = [load()[:64, x : x + 64] // 4 for load in (data.brick, data.grass) for x in (0, 100, 200, 300)]
-    if is_colour:
+    if is_color:
         rng = np.random.default_rng(0)
         tiles = [(tile[..., None] + rng.integers(0, 2, (64, 64, 3)) + [150, 120, 90]).astype("u1") for tile in tiles]
     return [*tiles[:3], *tiles[4:7], noise.salt_and_pepper(tiles[7], 0.2, rng=0)]
@@ -75,10 +75,10 @@ def in_form(image, container, path):
 class Scene:
     """The pictures in one form. `plain` has them as 8-bit arrays."""
 
-    def __init__(self, folder, is_colour, depth, container, plain=None):
+    def __init__(self, folder, is_color, depth, container, plain=None):
         self.folder, self.container, self.plain = folder, container, plain or self
         names = [f"train/{label}/{i}" for i, label in enumerate(LABELS)] + ["queries/query"]
-        arrays = list(map(DEPTHS[depth], pictures(is_colour)))
+        arrays = list(map(DEPTHS[depth], pictures(is_color)))
         *self.train, self.query = (in_form(a, container, folder / name) for a, name in zip(arrays, names, strict=True))
         for array, name in zip(arrays, names, strict=True) if plain is None else ():
             in_form(array, "png", folder / name)
@@ -245,7 +245,7 @@ def test_every_form_gets_the_same_answer(name, scenes):
 
 
 @pytest.mark.parametrize("cell_size", [None, 500])
-def test_dask_repairs_colour_in_the_same_blocks(cell_size):
+def test_dask_repairs_color_in_the_same_blocks(cell_size):
     image = noise.salt_and_pepper(np.tile(data.astronaut()[:120], (1, 3, 1)), 0.2, rng=0).repeat(5, axis=0)
     mask = np.zeros(image.shape[:2], bool)
     mask[10:590, 100:1500] = True

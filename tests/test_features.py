@@ -206,7 +206,7 @@ def test_mirroring_only_the_halo_changes_nothing_that_it_sees(seed, share, halo)
 
 
 @pytest.mark.parametrize("descriptor", ["robust+color", "lbp+color"])
-def test_colours_outside_a_region_have_no_effect(descriptor):
+def test_colors_outside_a_region_have_no_effect(descriptor):
     image = noise.salt_and_pepper(data.astronaut()[:70, :90], 0.2, rng=0) / 255
     expected = describe(image, descriptor, mask=DISC)
     for outside in (0.5, np.nan):
@@ -221,7 +221,7 @@ def test_the_limit_on_a_grid_counts_features_and_all_channels():
         describe(np.zeros((1000, 1000, 3), np.uint8), "lbp", cell_size=1, channel_axis=-1)
 
 
-def test_a_function_that_takes_the_mask_sees_all_of_a_colour_picture():
+def test_a_function_that_takes_the_mask_sees_all_of_a_color_picture():
     rgb = data.astronaut()[:70, :90]
     grey = describe(Image.fromarray(rgb), np.ravel)
     assert_array_equal(describe(Image.fromarray(rgb), lambda image, mask: image.ravel(), mask=DISC), grey)

@@ -49,7 +49,7 @@ def write_tiff(path, pixels):
 
 @pytest.mark.parametrize("write", [write_png, write_tiff])
 @pytest.mark.parametrize(("grey", "rgb"), [(GREY, RGB), (DEEP, DEEP_RGB)])
-def test_full_depth_in_grey_and_colour(tmp_path, write, grey, rgb):
+def test_full_depth_in_grey_and_color(tmp_path, write, grey, rgb):
     path = tmp_path / "image"
     for pixels in (grey, with_alpha(grey), np.dstack([grey] * 3)):
         write(path, pixels)
@@ -190,30 +190,30 @@ def test_orientation_in_every_format(tmp_path, orientation):
 
 
 @pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB"])
-def test_other_colour_spaces_of_tiff(tmp_path, mode):
+def test_other_color_spaces_of_tiff(tmp_path, mode):
     tinted = np.dstack([GREY, GREY, GREY // 8 * 7])
     Image.fromarray(tinted).convert(mode).save(tmp_path / "a.tif")
     assert_allclose(read_image(tmp_path / "a.tif", channel_axis=-1).astype(int), tinted, atol=7)
 
 
 def test_a_palette_of_one_bit(tmp_path):
-    colour_map = (320, "H", 6, [200 * 257, 50 * 257] * 3, True)
-    tifffile.imwrite(tmp_path / "a.tif", GREY > 99, extratags=[(65000, *colour_map[1:])])
+    color_map = (320, "H", 6, [200 * 257, 50 * 257] * 3, True)
+    tifffile.imwrite(tmp_path / "a.tif", GREY > 99, extratags=[(65000, *color_map[1:])])
     # Older versions of tifffile write no such file, so the tags are put right afterwards.
     with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
         tiff.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.PALETTE)
         tiff.filehandle.seek(tiff.pages[0].tags[65000].offset)
-        tiff.filehandle.write(np.uint16(colour_map[0]).tobytes())
+        tiff.filehandle.write(np.uint16(color_map[0]).tobytes())
     assert_array_equal(read_image(tmp_path / "a.tif"), np.where(GREY > 99, 50, 200))
 
 
 @pytest.mark.parametrize("table", ["Blues_r", "viridis", "jet", "hot"])
-def test_a_display_table_only_colours_the_values(tmp_path, table):
-    colours = matplotlib.colormaps[table](np.arange(256), bytes=True)[:, :3]
+def test_a_display_table_only_colors_the_values(tmp_path, table):
+    colors = matplotlib.colormaps[table](np.arange(256), bytes=True)[:, :3]
     for metadata in ({"imagej": True}, {}):
-        tifffile.imwrite(tmp_path / "a.tif", GREY, colormap=colours.T * np.uint16(256), **metadata)
+        tifffile.imwrite(tmp_path / "a.tif", GREY, colormap=colors.T * np.uint16(256), **metadata)
         assert_array_equal(read_image(tmp_path / "a.tif"), GREY)
-    (image := Image.fromarray(GREY)).putpalette(colours.tobytes())
+    (image := Image.fromarray(GREY)).putpalette(colors.tobytes())
     image.save(tmp_path / "a.png")
     assert_array_equal(read_image(tmp_path / "a.png"), GREY)
 

@@ -14,13 +14,13 @@ STROKES = np.zeros((20, 20), np.uint8)
 STROKES[3], STROKES[15] = 1, 2
 
 
-def paletted(indices, colours):
-    (picture := Image.fromarray(np.uint8(indices))).putpalette(np.ravel(colours).tolist())
+def paletted(indices, colors):
+    (picture := Image.fromarray(np.uint8(indices))).putpalette(np.ravel(colors).tolist())
     return picture
 
 
-def painted(*colours):
-    return Image.fromarray(np.uint8(colours)[STROKES])
+def painted(*colors):
+    return Image.fromarray(np.uint8(colors)[STROKES])
 
 
 RED, BLUE, BLACK, WHITE, TEAL = (255, 0, 0), (0, 0, 255), (0, 0, 0), (255, 255, 255), (0, 128, 127)

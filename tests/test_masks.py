@@ -15,15 +15,15 @@ WHITE_DISC = DISC * np.uint8(255)
 INVERTED = np.arange(256, dtype=np.uint8)[::-1].repeat(3)
 
 
-def with_palette(indices, colours, **info):
+def with_palette(indices, colors, **info):
     image = Image.fromarray(indices.astype(np.uint8))
-    image.putpalette(list(colours))
+    image.putpalette(list(colors))
     image.info.update(info)
     return image
 
 
-def in_alpha(colour):
-    return Image.fromarray(np.dstack([np.broadcast_to(colour, (128, 128, 3)).astype(np.uint8), WHITE_DISC]))
+def in_alpha(color):
+    return Image.fromarray(np.dstack([np.broadcast_to(color, (128, 128, 3)).astype(np.uint8), WHITE_DISC]))
 
 
 WRITERS = {
@@ -77,7 +77,7 @@ def test_an_ambiguous_file_is_refused_by_name(tmp_path, name):
 
 
 @pytest.mark.parametrize("pixels", [~WHITE_DISC, np.dstack([~WHITE_DISC] * 3), ~DISC * np.uint16(999)])
-def test_a_colour_key_is_transparency(tmp_path, pixels):
+def test_a_color_key_is_transparency(tmp_path, pixels):
     Image.fromarray(pixels).save(
         tmp_path / "a.png", transparency=(255, 255, 255) if pixels.ndim == 3 else int(pixels[0, 0])
     )

@@ -99,9 +99,9 @@ def test_learning_functions_and_channels_have_telling_names():
     def brightness(image):
         return image.mean(axis=(0, 1))
 
-    given, colour = VZPatch(window=3, n_textons=2), [np.dstack([image, image.T]) for image in IMAGES]
+    given, color = VZPatch(window=3, n_textons=2), [np.dstack([image, image.T]) for image in IMAGES]
     transformer = TextureFeatures([given, brightness, "glcm"], channel_axis=-1).set_output(transform="pandas")
-    table = transformer.fit_transform(iter(colour), LABELS)
+    table = transformer.fit_transform(iter(color), LABELS)
     assert list(table.columns[[0, 11, 12, 13, -1]]) == [
         "vz_patch_texton0_c0",
         "vz_patch_texton5_c1",
@@ -109,7 +109,7 @@ def test_learning_functions_and_channels_have_telling_names():
         "brightness_1",
         "glcm_info_corr2_c1",
     ]
-    assert_array_equal(clone(transformer).fit(colour, LABELS).transform(colour), table)
+    assert_array_equal(clone(transformer).fit(color, LABELS).transform(color), table)
     assert not given.learnt
 
 

@@ -63,8 +63,8 @@ class Regions(_Warmed):
             discs = (np.hypot(y % 64 - 31.5, x % 64 - 31.5) < 32) * (y // 64 * 8 + x // 64 + 1)
             return lambda: texdesc.describe_regions(image, discs, name, workers=1)
         if use == "channels":
-            colour = np.dstack([image] * 3)
-            return lambda: texdesc.describe(colour, name, channel_axis=-1, workers=1)
+            color = np.dstack([image] * 3)
+            return lambda: texdesc.describe(color, name, channel_axis=-1, workers=1)
         options = {"cell_size": 64} if use == "cells" else {"mask": np.hypot(y - 256, x - 256) < 256}
         return lambda: texdesc.describe(image, name, workers=1, **options)
 

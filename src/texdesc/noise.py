@@ -316,7 +316,8 @@ def jpeg(image: ArrayLike, quality: int, *, value_range: Range | None = None) ->
         return np.dstack([jpeg(channel, quality, value_range=(low, high)) for channel in channels])
     step = (high - low) / 255 or 1
     levels = round_to((array.astype(np.float64) - low) / step, np.dtype(np.uint8), 0, 255)
-    Image.fromarray(levels).save(file := io.BytesIO(), "JPEG", quality=quality)
+    file = io.BytesIO()
+    Image.fromarray(levels).save(file, "JPEG", quality=quality)
     return round_to(low + step * np.array(Image.open(file), np.float64), array.dtype, low, high)
 
 

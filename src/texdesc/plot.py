@@ -250,8 +250,8 @@ def confusion_matrix(true: Iterable[Any], predicted: Iterable[Any], *, ax: Axes 
     ax.set(xlabel="predicted", ylabel="true")
     if len(position) <= _MOST_CLASSES_WITH_COUNTS:
         for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if count > counts.max() / 2 else "black"
-            ax.text(column, row, str(count), ha="center", va="center", color=colour)
+            color = "white" if count > counts.max() / 2 else "black"
+            ax.text(column, row, str(count), ha="center", va="center", color=color)
     return figure
 
 

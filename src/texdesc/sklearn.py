@@ -68,7 +68,17 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
         self.workers = workers
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of a descriptor that was given by name go into `params`."""
+        """Set parameters. Those of a descriptor that was given by name go into `params`.
+
+        Parameters
+        ----------
+        **params
+            The new values.
+
+        Returns
+        -------
+        self : TextureFeatures
+        """
         nested = {key.partition("__")[2]: params.pop(key) for key in list(params) if key.startswith("descriptor__")}
         super().set_params(**params)
         if nested and hasattr(self.descriptor, "set_params"):
@@ -78,7 +88,21 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
         return self
 
     def fit(self, X: Any, y: Any = None, masks: Any = None) -> Self:
-        """Check the parameters, let the descriptor learn if it does, and find the number of features."""
+        """Check the parameters, let the descriptor learn if it does, and find the number of features.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        y : sequence, optional
+            The class of each, for a descriptor that learns from labels.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        self : TextureFeatures
+        """
         items = self._learn(Batch(X, masks, self.channel_axis), y)
         is_plain = all(member.has_fixed_length for member in self.descriptor_.members)
         if is_plain and self.cell_size is None and self.channel_axis is None:
@@ -88,14 +112,40 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, masks: Any = None) -> Array:
-        """Describe the images, in one pass if nothing is learnt, so that `X` may be a generator."""
+        """Describe the images, in one pass if nothing is learnt, so that `X` may be a generator.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        y : sequence, optional
+            The class of each, for a descriptor that learns from labels.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        features : (n_images, n_features_out_) ndarray of float64
+        """
         items = self._learn(Batch(X, masks, self.channel_axis), y)
         features = self._extractor.describe_batch(items, workers=self.workers)
         self._note_shape(features.shape[1:])
         return features.reshape(len(features), self.n_features_out_)
 
     def transform(self, X: Any, masks: Any = None) -> Array:
-        """Describe the images."""
+        """Describe the images.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        features : (n_images, n_features_out_) ndarray of float64
+        """
         extractor = getattr(self, "_extractor", None) or self._new_extractor()
         features = extractor.describe_batch(Batch(X, masks, self.channel_axis), workers=self.workers)
         if len(features) and features.shape[1:] != getattr(self, "_shape", features.shape[1:]):
@@ -106,7 +156,17 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
         return features.reshape(len(features), np.prod(features.shape[1:]))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the features, as `texdesc.feature_names` does. The channel and the cell follow, if there are several."""
+        """Name the features, as `texdesc.feature_names` does. The channel and the cell follow, if there are several.
+
+        Parameters
+        ----------
+        input_features : None, optional
+            It is ignored, since images have no named columns.
+
+        Returns
+        -------
+        names : (n_features_out_,) ndarray of str
+        """
         check_is_fitted(self, "n_features_out_")
         *cells, length = self._shape
         names = self._extractor.feature_names(length, self._n_channels)
@@ -123,11 +183,13 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
         extractor, self._n_channels = self._new_extractor(), None
         if extractor.descriptor.learns or extractor.needs_white:
             with threads.limit(self.workers):
-                extractor = extractor.with_depth_of(items := list(items))
+                items = list(items)
+                extractor = extractor.with_depth_of(items)
                 extractor = extractor.fitted(items, y) if extractor.descriptor.learns else extractor
         self._extractor, self.descriptor_ = extractor, extractor.descriptor
         if self.channel_axis is not None:
-            head = list(itertools.islice(items := iter(items), 1))
+            items = iter(items)
+            head = list(itertools.islice(items, 1))
             for first in map_images(extractor.read, head).results:
                 self._n_channels = first.with_channels().pixels.shape[-1]
             return itertools.chain(head, items)
@@ -168,7 +230,19 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
         self.workers = workers
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Remember the training vectors and their classes."""
+        """Remember the training vectors and their classes.
+
+        Parameters
+        ----------
+        X : (n, n_features) array_like
+            Non-negative vectors.
+        y : (n,) array_like
+            The class of each.
+
+        Returns
+        -------
+        self : Chi2Classifier
+        """
         check_integer(self.n_neighbors, "n_neighbors", 1)
         refuse_masked(X, "X")
         X, y = validate_data(self, X, y)
@@ -179,12 +253,32 @@ class Chi2Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        """Give each vector its class."""
+        """Give each vector its class.
+
+        Parameters
+        ----------
+        X : (n, n_features) array_like
+            Non-negative vectors.
+
+        Returns
+        -------
+        labels : (n,) ndarray
+        """
         winners = elect(self._neighbours(X), self.targets_)
         return self.classes_[self.targets_[winners]]
 
     def predict_proba(self, X: Any) -> Array:
-        """Give each class its share of the votes. The winner of a tie gets a billionth more than the others."""
+        """Give each class its share of the votes. The winner of a tie gets a billionth more than the others.
+
+        Parameters
+        ----------
+        X : (n, n_features) array_like
+            Non-negative vectors.
+
+        Returns
+        -------
+        shares : (n, n_classes) ndarray of float64
+        """
         votes = self._neighbours(X)
         shares = np.zeros((len(votes), len(self.classes_)))
         np.add.at(shares, (np.arange(len(votes))[:, None], self.targets_[votes]), 1)

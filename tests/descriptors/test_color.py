@@ -52,7 +52,7 @@ def test_the_descriptors_beside_it_see_grey_unless_there_is_a_channel_axis(tmp_p
     assert len(describe(RED, "lbp+color", channel_axis=-1)) == 3 * 256 + 160
 
 
-def test_evaluate_scores_it_in_colour():
+def test_evaluate_scores_it_in_color():
     dataset = texdesc.datasets.Dataset([RED, RED[1:], BLUE, BLUE[1:]], [0, 0, 1, 1])
     assert texdesc.evaluate(dataset, "color")[0]["accuracy"] == 100
 

@@ -56,7 +56,7 @@ def test_filters_and_moments_match_naive(shape, sigma):
 @given(SHAPES)
 def test_measurements_match_naive(shape):
     image, canvas, plane = on_canvas(shape)
-    (typical,) = measures.Typical.of(Mean.merge([canvas.jet_means([(plane, True)])]))
+    (typical,) = measures.PlaneStatistics.of(Mean.merge([canvas.jet_means([(plane, True)])]))
     # Only values within the dead zone of a threshold may differ.
     assert np.mean(measures.strength(canvas, plane, 1.5, typical).maps == naive.strength_codes(image, 1.5)) > 0.99
     assert np.mean(measures.structure(canvas, plane, 1.5, typical).maps == naive.structure_codes(image, 1.5)) > 0.99

@@ -177,7 +177,7 @@ def test_tiny_and_flat_images_can_be_learnt():
     assert np.isfinite(TextureClassifier().fit(images, [0, 0, 1, 1]).predict_proba(images)).all()
 
 
-def test_it_sees_colour_and_judges_a_grey_query_by_its_texture():
+def test_it_sees_color_and_judges_a_grey_query_by_its_texture():
     cloths = [("gravel", (1, 0.3, 0.3)), ("gravel", (0.3, 0.3, 1)), ("brick", (0.3, 1, 0.3))]
     train, test = (
         [tinted(image, tint) for name, tint in cloths for image in tiles(top, 2, 64, [name])[0]] for top in (0, 300)
@@ -190,7 +190,7 @@ def test_it_sees_colour_and_judges_a_grey_query_by_its_texture():
 
 
 @pytest.mark.parametrize("misleads", [True, False])
-def test_groups_decide_whether_colour_helps(misleads):
+def test_groups_decide_whether_color_helps(misleads):
     tints, images, groups = [(1, 0.3, 0.3), (0.3, 1, 0.3), (0.3, 0.3, 1)], [], []
     for label, group, tile in np.ndindex(3, 3, 2):
         photograph = list(PHOTOGRAPHS.values())[label if misleads else 0]
@@ -347,16 +347,16 @@ def test_fit_fixes_white_and_a_doubtful_query_is_told_what_to_pass():
     assert_allclose(in_12_bits.novelty([dim]), in_12_bits.novelty([dim / 4095]), rtol=0.02)
 
 
-def test_one_image_does_not_decide_whether_a_model_has_colour():
+def test_one_image_does_not_decide_whether_a_model_has_color():
     images, labels = tiles(0)
-    in_colour = [tinted(image, TINT) for image in images]
-    assert not TextureClassifier(augment=False).fit([in_colour[0], *images[1:]], labels).uses_color_
-    mostly_colour = TextureClassifier(augment=False).fit([images[0], *in_colour[1:]], labels)
-    assert mostly_colour.uses_color_
+    in_color = [tinted(image, TINT) for image in images]
+    assert not TextureClassifier(augment=False).fit([in_color[0], *images[1:]], labels).uses_color_
+    mostly_color = TextureClassifier(augment=False).fit([images[0], *in_color[1:]], labels)
+    assert mostly_color.uses_color_
     marked = [np.dstack([each] * 3) for each in QUERIES]
     for each in marked:
         each[5, 5, 0] ^= 1
-    assert_allclose(mostly_colour.novelty(marked), mostly_colour.novelty(QUERIES), rtol=0.01)
+    assert_allclose(mostly_color.novelty(marked), mostly_color.novelty(QUERIES), rtol=0.01)
 
 
 @pytest.mark.parametrize("descriptor", [None, "lbp+glcm"])

@@ -73,13 +73,13 @@ def test_a_speck_on_a_flat_or_signed_surface():
         assert DefectDetector().fit(good).is_defective([good[0], speck]).tolist() == [False, True]
 
 
-def test_a_stain_of_the_same_brightness_shows_in_colour():
+def test_a_stain_of_the_same_brightness_shows_in_color():
     *good, new = ((cloth(seed)[..., None] * [0.9, 0.7, 0.5]).astype(np.uint8) for seed in range(8))
-    in_colour = DefectDetector().fit(good)
+    in_color = DefectDetector().fit(good)
     stained = flawed(np.s_[40:70, 40:70], lambda x: x * [0.9, 1.03, 1.1], new)
-    assert in_colour.is_defective([new, stained]).tolist() == [False, True]
+    assert in_color.is_defective([new, stained]).tolist() == [False, True]
     with pytest.raises(ValueError, match="it is grey"):
-        in_colour.score_map(cloth(0))
+        in_color.score_map(cloth(0))
 
 
 def test_a_blank_margin_is_passed_over_only_if_good_images_have_one(detector):
@@ -173,7 +173,7 @@ def test_a_copy_at_another_depth_counts_once():
 
 
 @pytest.mark.parametrize("level", [0, 255])
-def test_a_black_or_white_frame_of_a_colour_camera_is_defective(level):
+def test_a_black_or_white_frame_of_a_color_camera_is_defective(level):
     detector = DefectDetector().fit((cloth(seed)[..., None] * [0.9, 0.7, 0.5]).astype(np.uint8) for seed in range(8))
     assert detector.is_defective([np.full((128, 128, 3), level, np.uint8)]).tolist() == [True]
 

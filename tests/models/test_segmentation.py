@@ -79,7 +79,7 @@ def test_patches_of_one_texture_share_a_label():
     assert mosaics.share_right(segment(mosaics.paste([data.grass(), data.brick()], truth), 2), truth) > 94
 
 
-def test_colour_alone_can_divide_an_image():
+def test_color_alone_can_divide_an_image():
     tints = np.array([[0, 0, 0], [1, 0.6, 0.6], [0.6, 0.72, 0.6], [0.6, 0.68, 1]])  # All equally bright.
     image = (data.gravel()[:241, :255, None] * tints[TRUTH]).astype(np.uint8)
     assert mosaics.share_right(segment(image, 3, channel_axis=-1), TRUTH) > 98

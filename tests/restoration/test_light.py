@@ -11,7 +11,7 @@ from benchmarks.light import TUNED_ON
 from texdesc import chi2_distance, describe
 from texdesc._engine.boxes import Box
 from texdesc._restoration import light
-from texdesc._restoration.levels import Scale
+from texdesc._restoration.levels import Standardiser
 
 FAINT = samples.GRAVEL // 3 + 100
 SIBLING_DISTANCE = chi2_distance(describe(FAINT[:128, :150]), describe(FAINT[300:428, 200:350]))
@@ -42,7 +42,7 @@ def test_gain_offset_and_quarter_turns_still_change_nothing(name):
 
 @pytest.mark.parametrize("image", [FAINT[:128, :150], data.grass()[:128, :128], FAINT[:20, :200], np.ones((64, 64))])
 def test_an_evenly_lit_or_tiny_image_is_left_alone(image):
-    assert light.Light.of(Scale.of(image).standardise(image), np.ones(image.shape, bool)) is None
+    assert light.Light.of(Standardiser.of(image).standardise(image), np.ones(image.shape, bool)) is None
 
 
 def test_the_kernels_match_numpy():

@@ -14,7 +14,7 @@ from skimage import data
 
 from benchmarks import damage
 from texdesc import Gallery, chi2_distance, describe, describe_many, knn_classify, noise, restore
-from texdesc._restoration.levels import Scale
+from texdesc._restoration.levels import Standardiser
 from texdesc._restoration.repair import repair
 
 IMAGE = samples.GRAVEL[:128, :150]
@@ -82,7 +82,7 @@ TEXTURES = {
 def test_a_texture_is_neither_altered_nor_left_out(name):
     image = TEXTURES[name]
     assert_array_equal(restore(image), image)
-    standardised = Scale.of(image).standardise(image)
+    standardised = Standardiser.of(image).standardise(image)
     assert repair(standardised, np.ones(image.shape, bool)).left_out is None
 
 
@@ -171,10 +171,10 @@ def test_no_repair_switches_on_with_a_jump(degrade):
     assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < STRANGER_DISTANCE / 2
 
 
-def test_impulses_in_each_channel_of_a_colour_file(tmp_path):
-    colour = np.dstack([FAINT, FAINT // 2 + 50, FAINT + 40])
-    noisy = noise.salt_and_pepper(colour, 0.5, rng=0)
-    assert np.abs(restore(noisy, channel_axis=-1).astype(int) - colour).mean() < 2
+def test_impulses_in_each_channel_of_a_color_file(tmp_path):
+    color = np.dstack([FAINT, FAINT // 2 + 50, FAINT + 40])
+    noisy = noise.salt_and_pepper(color, 0.5, rng=0)
+    assert np.abs(restore(noisy, channel_axis=-1).astype(int) - color).mean() < 2
     assert_array_equal(restore(noisy.transpose(2, 0, 1), channel_axis=0)[1], restore(noisy[..., 1]))
     Image.fromarray(noisy).save(tmp_path / "noisy.png")
     assert chi2_distance(describe_many([tmp_path / "noisy.png"])[0], describe(FAINT)) < SIBLING_DISTANCE / 2

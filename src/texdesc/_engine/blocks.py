@@ -93,6 +93,16 @@ class Block:
         """A copy of its pixels with `halo` more on every side, mirrored beyond the image's edge.
 
         Further columns on the right make whole vectors.
+
+        Parameters
+        ----------
+        halo : int
+        mode : int, optional
+            The rule for what lies beyond the edge.
+
+        Returns
+        -------
+        pixels : ndarray
         """
         box = self.box if self.box is self.source.area and self.is_whole else self.box.relative_to(self.source.area)
         return box.padded(self.source.pixels, halo, mode)
@@ -103,7 +113,18 @@ class Block:
         return None if mask is None else self.box.relative_to(self.source.area).padded(mask, halo, CONSTANT)
 
     def empty(self, dtype: DTypeLike, *leading_axes: int) -> Array:
-        """A new array with a value for each of its pixels."""
+        """A new array with a value for each of its pixels.
+
+        Parameters
+        ----------
+        dtype : numpy.dtype
+        *leading_axes : int
+            The lengths of further axes, in front.
+
+        Returns
+        -------
+        array : ndarray
+        """
         return np.empty((*leading_axes, len(self.source.pixels), self.box.height, self.box.width), dtype)
 
     def grown(self, halo: int) -> "Block":
@@ -123,7 +144,17 @@ class Block:
         return border - self.box.top, border - self.box.left, 0, 0, height - 2 * border, width - 2 * border
 
     def counted(self, border: int = 0) -> Array:
-        """True at the pixels that count."""
+        """True at the pixels that count.
+
+        Parameters
+        ----------
+        border : int, optional
+            The pixels to leave out at the edge of a whole image.
+
+        Returns
+        -------
+        marks : ndarray of bool
+        """
         if self.mask is not None:
             return self.mask != 0
         top, left, _, _, height, width = self.interior(border)
@@ -132,19 +163,48 @@ class Block:
         return marks
 
     def mean(self, values: Array, border: int = 0) -> Mean:
-        """Its share of the mean of a value for each pixel, over the mask or over the image less a border."""
+        """Its share of the mean of a value for each pixel, over the mask or over the image less a border.
+
+        Parameters
+        ----------
+        values : ndarray
+            One for each of its pixels.
+        border : int, optional
+            The pixels to leave out at the edge of a whole image.
+
+        Returns
+        -------
+        share : tuple
+            For a survey to return.
+        """
         sums = np.empty((3, len(values)))
         sum_about_origin(read_only(np.ascontiguousarray(values)), self.mask, self.interior(border), _SUM_SCALE, sums)
         return Mean(sums[0], sums[1], sums[2], _SUM_SCALE)
 
     def range(self) -> Range:
-        """Its share of the least and the greatest pixel that counts."""
+        """Its share of the least and the greatest pixel that counts.
+
+        Returns
+        -------
+        share : tuple
+            For a survey to return.
+        """
         return Range.of(self.pixels, self.mask)
 
     def at_least(self, thresholds: Array) -> Array:
-        """A uint8 map that is 1 where a pixel is at least its image's threshold, or ties with it."""
+        """A uint8 map that is 1 where a pixel is at least its image's threshold, or ties with it.
+
+        Parameters
+        ----------
+        thresholds : (n_images,) ndarray
+
+        Returns
+        -------
+        marks : ndarray of uint8
+        """
         least = np.ceil(thresholds) if self.dtype.kind == "u" else thresholds - np.abs(thresholds) * self.tie
-        mark_at_least(read_only(self.pixels), least.astype(self.dtype), marks := self.empty(np.uint8))
+        marks = self.empty(np.uint8)
+        mark_at_least(read_only(self.pixels), least.astype(self.dtype), marks)
         return marks
 
     def remember(self, key: Any, compute: Callable[[], Result], *, lasting: bool = False) -> Result:

@@ -38,7 +38,8 @@ def smooth(values: Array, sigma: float) -> Array:
 
 def medians(block: Block, side: int) -> Array:
     """The median of the window around each pixel."""
-    median_filter_of(side)(block.padded(side // 2), median_networks(side), out := block.empty(block.dtype))
+    out = block.empty(block.dtype)
+    median_filter_of(side)(block.padded(side // 2), median_networks(side), out)
     return out
 
 

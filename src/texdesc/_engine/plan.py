@@ -27,7 +27,7 @@ _SUMS_AT_ONCE = 2**22
 _MOST_PIXELS_TO_REMEMBER = 2**27
 
 
-class Method(Protocol):
+class DescriptorLike(Protocol):
     """What the engine needs of a descriptor."""
 
     name: str
@@ -80,7 +80,7 @@ def check_grid(cells: tuple[int, int], n_features: int, cause: str, function: st
 
 
 class Plan:
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: DescriptorLike) -> None:
         self.method, self.surveys, self.layout = method, method.surveys(), Layout.of(method.parts())
         self.border = max(part.border for part in self.layout.parts)
 

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._shared.types import Array
-from .._shared.validation import check_number, finite_range
+from .._shared.validation import MAX_VOXELS, check_number, finite_range
 from .voxels import MAX_STRETCH, check_sides, interpolate
 
-MAX_VOXELS = 2**31
 _VOXELS_AT_ONCE = 2**20
 _DIGITS = 6  # Files hold spacings in single precision, which must not add a voxel to the grid.
 

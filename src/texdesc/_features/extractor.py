@@ -207,5 +207,6 @@ def make_extractor(
 
 
 def _new_extractor(descriptor: Any, cell_size: Any, channel_axis: Any, /, **params: Any) -> Extractor:
-    (chosen := as_descriptor(descriptor, **params)).check_fitted()
+    chosen = as_descriptor(descriptor, **params)
+    chosen.check_fitted()
     return Extractor(chosen, cell_size, channel_axis)

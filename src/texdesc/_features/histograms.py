@@ -49,8 +49,10 @@ def histogram(
     if low < 0 or int(high) >= n_bins:
         raise ValueError(f"codes must lie from 0 to n_bins - 1 = {n_bins - 1}, but one is {low if low < 0 else high}.")
     part, size = Part("", {"code": n_bins}), cell or code_map.shape
-    check_grid(cells := shape_of_grid(code_map.shape, cell), n_bins, f"cell_size={cell_size}", "describe")
+    cells = shape_of_grid(code_map.shape, cell)
+    check_grid(cells, n_bins, f"cell_size={cell_size}", "describe")
     field = Codes(code_map[None], mask=None if selected is None else selected[None])
-    field.pool(part, None, (0, 0, *size, *size), 0, grid := np.zeros((1, *cells, n_bins)))
+    grid = np.zeros((1, *cells, n_bins))
+    field.pool(part, None, (0, 0, *size, *size), 0, grid)
     Layout.of([part]).normalised(grid)
     return grid[0] if cell else grid[0, 0, 0]

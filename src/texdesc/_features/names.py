@@ -32,6 +32,7 @@ def as_columns(features: Array, runs: list[tuple[Descriptor, list[str]]]) -> dic
     """The features of a table by name. Those that are undefined become NaN, in place."""
     columns: dict[str, Array] = {}
     for member, names in runs:
-        member.mark_undefined(own := features[:, len(columns) : len(columns) + len(names)])
+        own = features[:, len(columns) : len(columns) + len(names)]
+        member.mark_undefined(own)
         columns |= zip(names, own.T, strict=True)
     return columns

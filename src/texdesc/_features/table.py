@@ -62,7 +62,8 @@ def regions_table(
     (['label', 'area', 'glcm_joint_max'], [1200, 100])
     """
     extractor = make_extractor(descriptor, params, None, channel_axis)
-    is_volume = np.ndim(labelled := read_if_label_file(label_image)) == 3
+    labelled = read_if_label_file(label_image)
+    is_volume = np.ndim(labelled) == 3
     if is_volume and channel_axis is not None:
         raise ValueError("A volume cannot have a channel_axis. Choose one channel of it.")
     if not is_volume and (spacing is not None or voxel_size is not None):

@@ -145,7 +145,8 @@ def region_describer(
         if mask is not None:
             if not mask.any():
                 return None
-            values, mask = values[own := bounding_slices(mask)], mask[own]
+            own = bounding_slices(mask)
+            values, mask = values[own], mask[own]
         return describe_by(InMemory(values, mask), descriptor, NO_STRETCH)
 
     return describe_resampled

@@ -31,7 +31,7 @@ def _locate(position: Vector, n_bins: int, axis: int, bins: Array, shares: Array
 
 
 @kernel
-def count_colours(channels: Array, chroma: Array, lightness: Array) -> None:
+def count_colors(channels: Array, chroma: Array, lightness: Array) -> None:
     """Add pixels to both histograms. `channels` has a row each of red, green and blue, where white is 1."""
     bins, shares = scratch(3, _LANES, np.int32), scratch(3, _LANES, np.float32)
     for start in range(0, channels.shape[1], _LANES):

@@ -89,7 +89,8 @@ class Comparison:
             (x, y), *other_pairs = itertools.product(xs, ys)
             self.metric.kernel(x, y, self.metric.factor, first_column, result)
             for x, y in other_pairs:
-                self.metric.kernel(x, y, self.metric.factor, 0, other := np.empty((len(queries), len(rows))))
+                other = np.empty((len(queries), len(rows)))
+                self.metric.kernel(x, y, self.metric.factor, 0, other)
                 least = result[:, first_column : first_column + len(rows)]
                 np.minimum(least, other, out=least)
             yield start, result

@@ -13,13 +13,13 @@ from .._engine.threads import run_all
 from .._shared.types import Array
 from ..io.picture import Picture
 
-CELL = 4
-HALO = 32
+CELL = 4  # In pixels. The narrow bands of the Gabor filters can be sampled this coarsely.
+HALO = 32  # Over one period of the coarsest Gabor filter.
 
 _LEAST_SIDE = 16 * CELL  # Smoothing the cells needs this much.
-_TILE_SHAPE = (448, 448)
+_TILE_SHAPE = (448, 448)  # With its halo, a tile is 512², a quick size for the FFT.
 _SIZE_STEP = 32  # Patches come in few sizes, which suit the FFT and let filters be reused.
-_NANOSECONDS_A_PIXEL = 80
+_NANOSECONDS_A_PIXEL = 80  # Roughly as measured. It decides when threads pay.
 
 
 def shape_in_cells(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -8,7 +8,8 @@ from scipy import fft
 from .._shared.types import Array
 from .cells import CELL, cell_means
 
-#: The frequency of each scale in cycles a pixel, and the stride at which its narrow band can be sampled.
+#: The frequency of each scale in cycles a pixel, an octave apart, and the stride at which its band can be sampled.
+#: The widths let neighbouring filters cross near two thirds of their height.
 SCALES = ((0.32, 2), (0.16, 4), (0.08, 4), (0.04, 4))
 _LOG_WIDTH = 0.4  # The standard deviation of a filter, in the logarithm of the frequency.
 _ANGULAR_WIDTH = 0.55  # And in steps from one direction to the next.

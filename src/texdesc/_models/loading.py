@@ -30,7 +30,7 @@ def load_model(path: PathLike, *, functions: Sequence[Callable[..., Any]] = ()) 
     """
     builders: dict[str, Any] = {
         "descriptor": storage.from_arrays,
-        "gallery": Gallery.from_arrays,
+        "gallery": Gallery._from_arrays,
         "classifier": _classifier,
         "detector": _detector,
         "pixel classifier": _pixel_classifier,

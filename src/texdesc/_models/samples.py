@@ -13,7 +13,7 @@ from .._shared.validation import finite_range
 from ..io.batches import Item, read_item
 from ..io.picture import Picture
 
-MAX_CHANNELS = 16
+MAX_CHANNELS = 16  # An array with more most likely has its channels first.
 
 
 def check_channels(picture: Picture) -> None:

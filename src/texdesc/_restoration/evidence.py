@@ -13,7 +13,8 @@ from .._engine.boxes import Box
 from .._kernels import damage
 from .._shared.types import Array
 
-_MOST_SAMPLES = 2048
+_MOST_SAMPLES = 2048  # Enough to measure an echo to about 0.01.
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _ECHO_OF_NOISE, _ECHO_OF_TEXTURE = 0.03, 0.07
 _STANDARD_ERRORS = 3  # The largest of 224 echoes of pure noise is about this strong.
 

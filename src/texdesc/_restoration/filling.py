@@ -8,6 +8,7 @@ from .._shared.types import Array
 from .evidence import ramp
 from .spectra import keep_above
 
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _STEPS = tuple(map(gaussian_taps, (3, 1.5, 1, 1)))
 _LEAST_SUPPORT = 0.02  # Damps the correction where hardly a survivor is near.
 

@@ -16,6 +16,7 @@ from .evidence import ramp
 from .levels import ALL_LEVELS, TOP, Levels, count_levels
 from .salt_and_pepper import Impulses
 
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _RUN, _SQUARE = 17, 5  # The smallest flat shapes: a run along a row or a column, and a square.
 _WIDEST_BAND, _BAND_GUARD = 32, 12
 _LINE_SHARE = 0.9  # Of a row or column, that makes it a line.
@@ -81,7 +82,7 @@ class Extreme(NamedTuple):
             if 2 * np.count_nonzero(excess == usual) < len(excess):
                 return cls(far, is_uneven=True)
             return cls(far, is_no_data=ramp(float(usual) / (levels.high - levels.low), *_ABSURD))
-        width, histogram = levels.bands[not is_dark].width, levels.histogram[:: 1 if is_dark else -1]
+        width, histogram = levels.bands[0 if is_dark else 1].width, levels.histogram[:: 1 if is_dark else -1]
         n_in_band = histogram[: width + 1].sum()
         if not 0 < width <= _WIDEST_BAND:
             return cls()

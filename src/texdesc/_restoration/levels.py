@@ -14,8 +14,9 @@ from .._shared.types import Array
 TOP = 255
 ALL_LEVELS = np.arange(TOP + 1)
 
-_SAMPLE_SIZE = 1024
+_SAMPLE_SIZE = 1024  # Enough to place a quantile within about 1%, and quick to sort.
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _TAIL_SHARE = 0.04  # Of the distinct values, at each end of the bulk.
 _STRAY_SHARE = 0.01  # Of the pixels, likewise. A few hot ones may hold many of a faint image's distinct values.
 _THIN_TAIL = 0.02  # Of the pixels, at each end, where gaps between levels mean nothing.
@@ -41,14 +42,14 @@ def find_bulk(image: Array, decimals: int | None = None) -> tuple[float, float]:
     return histograms.trimmed_range(sample, _TAIL_SHARE, int(_STRAY_SHARE * len(sample)))
 
 
-class Scale(NamedTuple):
+class Standardiser(NamedTuple):
     """The offset and gain that bring an image's bulk to ±1, where float32 keeps its texture beside any outlier."""
 
     offset: float
     gain: float
 
     @classmethod
-    def of(cls, image: Array) -> "Scale":
+    def of(cls, image: Array) -> "Standardiser":
         low, high = find_bulk(image)
         if low == high:
             low, high = float(image.min()), float(image.max())

@@ -19,6 +19,7 @@ from .evidence import ramp
 #: No value counts for more than this. A standardised image has its bulk within ±1.
 LIMIT = 3.0
 
+# These were chosen on USPTex.
 _LEAST_CELL = 4  # In pixels.
 _FULL_GRID, _LEAST_GRID = 31, 7  # In cells. On a smaller grid, texture passes more easily for light.
 _CUBIC, _LINEAR = 10, 3  # The numbers of their terms.
@@ -27,7 +28,7 @@ _EDGE_STEEPNESS, _OUTLINE_ROUNDS = 5, 2
 _GREATEST_GAIN = 5
 _TINY = 1e-12
 
-# Each pair is the value at which a belief begins, and that at which it is complete. They were chosen on USPTex.
+# Each pair is the value at which a belief begins, and that at which it is complete.
 _STRONG = (1.2, 2)  # The shading, in spreads of the texture's own coarse changes.
 _DIMS = (0.16, 0.26)  # The spread of the contrast that follows the shading, as a share of the mean contrast,
 _SHADOW_DIMS = (0.16, 0.24)  # and of that which follows a shadow.
@@ -152,7 +153,8 @@ def _find_shadow(cells: _Cells) -> tuple[Array, Array] | None:
         half_step = max(cells.mean(edge * cells.means) / cells.spread(edge) ** 2, _TINY)
         middle = cells.fit(cells.means - half_step * sides, _LINEAR)
 
-    sides -= (balance := cells.mean(sides))
+    balance = cells.mean(sides)
+    sides -= balance
     if not (is_plain := ramp(cells.mean(sides**2) / (1 - balance**2 + _TINY), *_CLEARLY_SIDED)):
         return None
     dimming = cells.dimming(sides)

@@ -11,20 +11,20 @@ from .._engine.boxes import Box
 from .._engine.filters import dilate
 from .._engine.masks import mirror_outside
 from .._shared.types import Array
-from .levels import Scale
+from .levels import Standardiser
 from .light import Light
 from .padding import find_padding
 from .repair import Keep, Repaired, repair
 
 #: The largest image that is repaired in one piece.
 BLOCK_SHAPE = (1024, 1024)
-_OVERVIEW_SIDE = 512
+_OVERVIEW_SIDE = 512  # It then costs a quarter of what one block does.
 
 
 class Overview(NamedTuple):
     """What no block can tell by itself: the image's scale and light, and its larger foreign parts."""
 
-    scale: Scale
+    scale: Standardiser
     stride: int = 1
     blank: Array | None = None  # The thick foreign parts, at every `stride`-th pixel.
     light: Light | None = None
@@ -39,7 +39,7 @@ class Overview(NamedTuple):
         return self.blank.take(rows, axis=0).take(columns, axis=1)
 
 
-class Glimpse(NamedTuple):
+class Thumbnail(NamedTuple):
     """A block's share of the overview of an image that has several."""
 
     box: Box  # In the overview.
@@ -49,7 +49,7 @@ class Glimpse(NamedTuple):
     inside: Array
 
     @classmethod
-    def of(cls, block: Block) -> "Glimpse":
+    def of(cls, block: Block) -> "Thumbnail":
         stride = math.ceil(math.sqrt(math.prod(block.source.shape)) / _OVERVIEW_SIDE)
         top, left = block.box[:2]
         sampled = np.s_[0, -top % stride :: stride, -left % stride :: stride]
@@ -59,16 +59,16 @@ class Glimpse(NamedTuple):
         return cls(box, block.source.shape[-2:], stride, pixels, inside)
 
     @classmethod
-    def merge(cls, shares: Sequence["Glimpse"]) -> Overview:
+    def merge(cls, shares: Sequence["Thumbnail"]) -> Overview:
         last = shares[-1]
         shape = (last.box.top + last.box.height, last.box.left + last.box.width)
         pixels, inside = np.empty(shape, last.pixels.dtype), np.empty(shape, bool)
         for share in shares:
             pixels[share.box.slices], inside[share.box.slices] = share.pixels, share.inside
         if not inside.any():  # A thin mask can slip between the samples.
-            return Overview(Scale.of(pixels))
+            return Overview(Standardiser.of(pixels))
         pixels = pixels if inside.all() else mirror_outside(pixels, inside)
-        scale = Scale.of(pixels)
+        scale = Standardiser.of(pixels)
         values, left_out = repair(scale.standardise(pixels), inside)
         blank = None if left_out is None else dilate(left_out == 1, 3)
         light = Light.of(values, inside if blank is None else inside & ~blank)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._shared.types import Array
 
-_LEAST_REPEATS = 3
+_LEAST_REPEATS = 3  # An image that was enlarged three times has only two.
 _REPEATS_ELSEWHERE = 0.1  # An image with a greater share of repeated lines is enlarged, or is a drawing.
 
 

@@ -14,7 +14,7 @@ from .outliers import find_outliers
 from .salt_and_pepper import find_salt_and_pepper
 from .spikes import belief_in_spikes, remove_spikes
 
-_MOST_SPECKS = 0.1  # Of the pixels.
+_MOST_SPECKS = 0.1  # Of the pixels. We take denser impulses for noise, even where a class shows specks.
 
 
 class Keep(enum.Flag):

@@ -8,8 +8,8 @@ from .._engine.blocks import Block, Source
 from .._engine.pixels import as_pixels, round_to
 from .._shared.types import Array
 from .._shared.validation import check_channels
-from .levels import Scale
-from .overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
+from .levels import Standardiser
+from .overview import BLOCK_SHAPE, Overview, Thumbnail, repair_beside
 from .repair import Keep, counted_pixels, remove_salt_and_pepper
 
 
@@ -58,7 +58,9 @@ def restore_region(image: Array, mask: Array | None, keep: Keep = Keep.NOTHING) 
     """Repair a grey image that is mirrored outside its mask. Also gives the mask less any thick foreign parts."""
     pixels, tie = as_pixels(image, rescale=False, shift=False)
     blocks = Source.whole(pixels[None], tie, None if mask is None else mask[None].view(np.uint8)).split(BLOCK_SHAPE)
-    overview = Overview(Scale.of(pixels)) if len(blocks) == 1 else Glimpse.merge(list(map(Glimpse.of, blocks)))
+    overview = (
+        Overview(Standardiser.of(pixels)) if len(blocks) == 1 else Thumbnail.merge(list(map(Thumbnail.of, blocks)))
+    )
     restored, counted = image.copy(), np.ones(image.shape, bool) if mask is None else mask.copy()
 
     def restore_block(block: Block) -> None:

@@ -13,6 +13,7 @@ from .._shared.types import Array
 from .evidence import independence, ramp
 from .levels import TOP, Band, Levels, count_levels
 
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _LEAST_DENSITY, _SURE_DENSITY = 0.002, 0.004  # Anything rarer is left to the search for spikes.
 _LEAST_COUNT = 3
 _LEAST_SURVIVORS, _ENOUGH_SURVIVORS = 0.005, 0.01  # An image of two levels has nothing to be repaired from.

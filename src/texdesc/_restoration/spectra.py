@@ -10,6 +10,7 @@ from .._engine.filters import gaussian_taps, map_patches, smooth
 from .._kernels.planes import WIDTH, spectral_power, wiener_gains
 from .._shared.types import Array
 
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 _SPECTRUM_SIGMA = 1.5  # In frequency bins. It steadies the estimate of the power.
 
 # A fourth difference in both directions passes little of a natural texture, and white noise at a gain of 1.

@@ -13,6 +13,7 @@ from .evidence import independence, ramp
 from .filling import blend
 from .levels import ALL_LEVELS, TOP, Levels, count_levels
 
+# These were chosen on the damaged and the clean images that docs/robust.md names.
 # A spike lies this far from its 3×3 median: a share of the range or several of its steps, plus local spreads.
 _LEAST_HEIGHT, _LEAST_STEPS, _N_SPREADS = TOP // 10, 4, 4
 _SPIKE_SHARE = (0.013, 0.025)  # Of the image's variance.
@@ -20,8 +21,10 @@ _TALL = (3, 4)  # Their height, in median distances of any pixel from its 3×3 m
 
 _ROUNDS = 4
 _DEGREES_OF_FREEDOM = 7
-_STUDENT_T_PEAK = 0.385  # The density of Student's t at 0, for those degrees of freedom.
-_VARIANCE_FOR_MEDIAN_SQUARE = 2.2  # Of a Gaussian.
+# The density of Student's t at 0.
+_STUDENT_T_PEAK = math.gamma((_DEGREES_OF_FREEDOM + 1) / 2) / math.gamma(_DEGREES_OF_FREEDOM / 2)
+_STUDENT_T_PEAK /= math.sqrt(math.pi * _DEGREES_OF_FREEDOM)
+_VARIANCE_FOR_MEDIAN_SQUARE = 2.2  # Of a Gaussian, whose median size is 0.6745 deviations.
 _PREDICTION_SIGMA, _VARIANCE_SIGMA = 0.7, 2
 _LOCAL_SHARE = 0.8  # Of the variance. The rest is the patch's own, which steadies it.
 _FALLBACK_WEIGHT = 0.01

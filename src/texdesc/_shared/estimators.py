@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+AnyMethod = TypeVar("AnyMethod", bound=Callable[..., Any])
 
 
 class ImageEstimator(BaseEstimator):
@@ -27,10 +27,10 @@ class ImageEstimator(BaseEstimator):
         return tags
 
 
-def also_named(**names: str) -> Callable[[Method], Method]:
+def also_named(**names: str) -> Callable[[AnyMethod], AnyMethod]:
     """Let a method take scikit-learn's `X` and `y` under the names that the rest of texdesc gives them, too."""
 
-    def decorate(method: Method) -> Method:
+    def decorate(method: AnyMethod) -> AnyMethod:
         @functools.wraps(method)
         def renaming(self: Any, *args: Any, **keywords: Any) -> Any:
             renamed = {names[key]: keywords.pop(key) for key in names if key in keywords}

@@ -78,7 +78,8 @@ def train(
         chosen, augment=kinds, channel=channel, random_state=seed, progress=shows_progress(), workers=workers
     )
     _, good = salvage(model.fit, dataset.images, dataset.labels, dataset.groups, masks=dataset.masks)
-    model.save(output := spare_name(output) if count_bad_files() else output)
+    output = spare_name(output) if count_bad_files() else output
+    model.save(output)
 
     mode = "colour and texture" if model.uses_color_ else "texture alone"
     tell(f"Learnt {len(model.classes_)} classes from {len(dataset.labels[good])} images, by {mode}. Wrote {output}.")

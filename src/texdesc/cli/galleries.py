@@ -79,20 +79,26 @@ def describe(
 
 @click.command()
 @click.argument("source", metavar="GALLERY", type=options.EXISTING)
-@click.argument("query", type=options.FILE)
+@options.paths("queries", "QUERY...")
 @click.option("-k", type=click.IntRange(1), help="The number of matches.  [default: 5]")
 @options.one_descriptor
 @options.describing
-def search(source: Path, query: Path, k: int | None, masks: Path | None, **choices: Any) -> None:
-    """Print the best matches of a query: file, class and distance.
+def search(source: Path, queries: list[Path], k: int | None, masks: Path | None, **choices: Any) -> None:
+    """Print the best matches of each query: file, class and distance.
 
-    GALLERY is a folder of images, or an .npz from `texdesc describe`.
+    GALLERY is a folder of images, or an .npz from `texdesc describe`. With several queries, or a folder of them, each
+    line begins with its query.
     """
-    batch_options = batch_options_for([query], masks, choices["workers"])
-    gallery = find_gallery(source, [query], masks, **choices)
-    ((distances,), (indices,)), _ = salvage(gallery.search, [query], k, **batch_options)
-    texts = (f"{distance:.6f}" for distance in distances)
-    write_lines(sys.stdout, zip(gallery.paths[indices], gallery.labels[indices], texts, strict=True))
+    paths, _ = collect_images(queries, None, masks)
+    batch_options = batch_options_for(paths, masks, choices["workers"])
+    gallery = find_gallery(source, paths, masks, **choices)
+    matches, good = salvage(gallery.search, paths, k, **batch_options)
+    is_one_file = len(queries) == 1 and not queries[0].is_dir()
+    searched = paths[good] if isinstance(good, slice) else [paths[i] for i in good]
+    for query, distances, indices in zip(searched, *matches, strict=True):
+        texts = (f"{distance:.6f}" for distance in distances)
+        rows = zip(gallery.paths[indices], gallery.labels[indices], texts, strict=True)
+        write_lines(sys.stdout, rows if is_one_file else ((str(query), *row) for row in rows))
 
 
 def batch_options_for(paths: list[Path], masks: Path | None, workers: int | None) -> dict[str, Any]:
@@ -124,7 +130,8 @@ def _open(
     from .._shared.errors import blaming
 
     with blaming(str(source)):
-        (gallery := Gallery.load(source)).check_matches(descriptor, params, color=color)
+        gallery = Gallery.load(source)
+        gallery.check_matches(descriptor, params, color=color)
     gallery.channel = gallery.channel if channel is None else channel
     return gallery
 

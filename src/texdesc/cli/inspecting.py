@@ -62,7 +62,8 @@ def inspect(
     params = {key: value for key, value in params.items() if value is not None} | {"progress": shows_progress()}
     detector = _learn(source, paths, bad, masks, maps, params) if source.is_dir() else _open(source, bad, params)
     if output is not None:
-        detector.save(output := spare_name(output) if count_bad_files() else output)
+        output = spare_name(output) if count_bad_files() else output
+        detector.save(output)
         tell(f"Wrote the detector to {output}.")
     if not paths:
         return
@@ -79,7 +80,8 @@ def inspect(
             if table
             for row in zip(*(table[key].tolist() for key in _COLUMNS), strict=True)
         ]
-        write_csv(defects := spare_name(defects) if count_bad_files() else defects, [("path", *_COLUMNS), *rows])
+        defects = spare_name(defects) if count_bad_files() else defects
+        write_csv(defects, [("path", *_COLUMNS), *rows])
         tell(f"Wrote {len(rows)} {'defect' if len(rows) == 1 else 'defects'} to {defects}.")
     # Last, so that a closed pipe loses no file.
     write_lines(

@@ -99,11 +99,13 @@ def _segment_many(paths: list[Path], masks: Any, source: Path, folder: Path, set
     if not isinstance(model := load_model(source), PixelClassifier):
         raise ValueError(f"{source}: not a pixel classifier, but a saved {type(model).__name__}.")
     folder.mkdir(parents=True, exist_ok=True)
-    check_destination(table := folder / "shares.csv", (".csv",))
+    table = folder / "shares.csv"
+    check_destination(table, (".csv",))
     shares, good = salvage(segment_files, model.set_params(**settings), paths, masks, folder)
     rows = [(name, *own.tolist()) for name, own in zip(np.array(paths, str)[good].tolist(), shares, strict=True)]
     header = ("path", *(f"class_{label}" for label in model.classes_))
-    write_csv(table := spare_name(table) if count_bad_files() else table, [header, *rows])
+    table = spare_name(table) if count_bad_files() else table
+    write_csv(table, [header, *rows])
     tell(f"Wrote the labels and overlays of {len(rows)} of {len(paths)} images to {folder}, and the shares to {table}.")
 
 
@@ -117,6 +119,7 @@ def train_pixels(folder: Path, labels: Path, masks: Path | None, output: Path, *
         raise ValueError(f"No image in {folder} has a file in {labels} with its stem, or with that and _labels.")
     model, images = PixelClassifier(progress=shows_progress(), **settings), list(pairs)
     salvage(model.fit, images, pairs.values(), masks=require_masks(images, masks))
-    model.save(output := spare_name(output) if count_bad_files() else output)
+    output = spare_name(output) if count_bad_files() else output
+    model.save(output)
     n_learnt, classes = len(pairs) - count_bad_files(), ", ".join(map(str, model.classes_))
     tell(f"Learnt the classes {classes} from the labels of {n_learnt} of {len(found)} images. Wrote {output}.")

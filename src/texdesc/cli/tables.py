@@ -27,7 +27,8 @@ def write_table_of(
     from ..descriptors import as_descriptor
 
     check_destination(output, (".csv",))
-    (chosen := as_descriptor(descriptor or ("glcm" if labels else "robust"), **params)).check_fitted()
+    chosen = as_descriptor(descriptor or ("glcm" if labels else "robust"), **params)
+    chosen.check_fitted()
     partner, noun = (labels, "label image") if labels else (masks, "mask")
     if partner is not None and partner.is_file():
         if len(paths := as_volumes(collect_images(sources)[0])) > 1:
@@ -45,6 +46,7 @@ def write_table_of(
         table, _ = salvage(files.table_of_files, measure, paths, partners, progress=shows_progress())
     if not table:
         raise ValueError("There are no images to describe.")
-    write_columns(output := spare_name(output) if count_bad_files() else output, table)
+    output = spare_name(output) if count_bad_files() else output
+    write_columns(output, table)
     n_rows = len(table["path"])
     tell(f"Wrote {n_rows} {'row' if n_rows == 1 else 'rows'} of {chosen.name} features to {output}.")

@@ -44,7 +44,8 @@ def from_store(store: Any, sides: Any) -> Any:
 
 def as_image(array: Any) -> Any:
     """A grey image."""
-    check_image(stand_in(image := as_dask(array, "array")), "array")
+    image = as_dask(array, "array")
+    check_image(stand_in(image), "array")
     return image
 
 
@@ -54,7 +55,8 @@ def as_lazy_picture(source: Any, mask: Any, channel_axis: int | None) -> Picture
         picture = read_picture(source)
         picture = picture._replace(pixels=as_dask(picture.pixels, "array"))
     else:
-        check_numbers(stand_in(array := as_dask(source, "array")), "array")
+        array = as_dask(source, "array")
+        check_numbers(stand_in(array), "array")
         picture = picture_of_array(array, channel_axis)
     shape, masks = picture.pixels.shape[:2], (read_if_mask_file(mask), picture.mask)
     given = [as_mask(each, shape) for each in masks if each is not None]

@@ -153,7 +153,8 @@ class ChunkedImage:
         rows, columns = (zip(itertools.accumulate(sizes, initial=0), sizes, strict=False) for sizes in self.sizes)
         self._chunks = []
         for (top, height), (left, width) in itertools.product(rows, columns):
-            covered = (box := Box(top, left, height, width)).grown(reach).clipped(shape)
+            box = Box(top, left, height, width)
+            covered = box.grown(reach).clipped(shape)
             if reach and self._descriptor.repairs:  # Each block is repaired by its own evidence, so none may be cut.
                 covered = _in_whole_blocks(covered, self.block_shape).clipped(shape)
             area = covered.grown(halo).clipped(shape)
@@ -175,7 +176,8 @@ class ChunkedImage:
         return self
 
     def _add(self, label: str, *task: Any) -> str:
-        self._graph[key := f"{label}-{uuid.uuid4().hex}"] = task
+        key = f"{label}-{uuid.uuid4().hex}"
+        self._graph[key] = task
         return key
 
     def _map(self, function: Callable[..., Any], *args: Any) -> list[str]:

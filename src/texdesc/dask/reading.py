@@ -23,7 +23,8 @@ class Reader:
 
     def __init__(self, array: Any) -> None:
         self.array = array
-        self.store = array.dask.layers.get(key := f"original-{array.name}", {}).get(key)  # As from_array keeps it.
+        key = f"original-{array.name}"
+        self.store = array.dask.layers.get(key, {}).get(key)  # As from_array keeps it.
         self.store = getattr(self.store, "value", self.store) if not hasattr(self.store, "shape") else self.store
 
     @property

@@ -15,7 +15,7 @@ from .._shared.validation import by_position
 class Dataset:
     """Images with their classes.
 
-    Attributes
+    Parameters
     ----------
     images : sequence of ndarray or path
         Paths are read when they are needed. Either kind can go to `describe_many`.
@@ -27,6 +27,9 @@ class Dataset:
         The indices of a fixed split, if the set has one.
     masks : sequence of ndarray, path or None, optional
         The region to describe in each image.
+
+    Attributes
+    ----------
     name : str
         That of a published set, such as ``"TC10"``, if a loader has recognised one. A part or a copy of it has none.
     """
@@ -72,7 +75,16 @@ class Dataset:
         return len(set(self.labels.tolist()))
 
     def select(self, indices: Array) -> "Dataset":
-        """Make a data set of the images at these indices, which must be in rising order."""
+        """Make a data set of the images at these indices, which must be in rising order.
+
+        Parameters
+        ----------
+        indices : ndarray of int
+
+        Returns
+        -------
+        dataset : Dataset
+        """
 
         def renumbered(side: Array | None) -> Array | None:
             return None if side is None else np.searchsorted(indices, side[np.isin(side, indices)])

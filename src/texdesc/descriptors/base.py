@@ -108,7 +108,12 @@ class Descriptor:
         """Raise an error if a parameter is wrong."""
 
     def parts(self) -> list[Part]:
-        """List the parts of the sums, in the order of the fields."""
+        """List the parts of the sums, in the order of the fields.
+
+        Returns
+        -------
+        parts : list of Part
+        """
         raise NotImplementedError(f"{type(self).__name__} must define parts and fields.")
 
     def parts_given(self, known: dict[str, Any]) -> list[Part] | None:
@@ -120,34 +125,99 @@ class Descriptor:
 
         Each is a function from a block to its shares of some statistics, by name. Later passes find the merged
         statistics in `block.known`.
+
+        Returns
+        -------
+        surveys : sequence of callable
         """
         return ()
 
     def fields(self, block: Block) -> Iterable[Field]:
-        """Give a block's `Codes` or `Values` for each part."""
+        """Give a block's `Codes` or `Values` for each part.
+
+        Parameters
+        ----------
+        block : Block
+
+        Returns
+        -------
+        fields : iterable of Codes or Values
+        """
         raise NotImplementedError(f"{type(self).__name__} must define parts and fields.")
 
     def features(self, sums: Array, known: dict[str, Any]) -> Array:
-        """Turn sums into features, on the last axis. By default each part is normalised, and all sum to 1."""
+        """Turn sums into features, on the last axis. By default each part is normalised, and all sum to 1.
+
+        Parameters
+        ----------
+        sums : (..., n_sums) ndarray
+            Those of all the parts, one after another.
+        known : dict
+            What the surveys have found.
+
+        Returns
+        -------
+        features : (..., n_features) ndarray
+        """
         return self.plan.layout.normalised(sums)
 
     def feature_names(self) -> list[str]:
-        """Name each feature. By default the names are those of the parts and their bins."""
+        """Name each feature. By default the names are those of the parts and their bins.
+
+        Returns
+        -------
+        names : list of str
+        """
         return name_bins(self.name, self.parts())
 
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:
-        """Learn from grey images, each with its mask or None, and from their labels if there are any."""
+        """Learn from grey images, each with its mask or None, and from their labels if there are any.
+
+        Parameters
+        ----------
+        images : iterator of (ndarray, ndarray or None)
+        labels : ndarray or None
+        """
 
     def learnt_shapes(self) -> dict[str, tuple[int | None, ...]]:
-        """Give the shape that each learnt array must have in a saved file. None is any length."""
+        """Give the shape that each learnt array must have in a saved file. None is any length.
+
+        Returns
+        -------
+        shapes : dict of tuple
+        """
         return {}
 
     def as_pixels(self, image: Array, whole: Contents | None = None) -> Pixels:
-        """Convert an image for the blocks. By default its gain and offset may change, which keeps it narrow."""
+        """Convert an image for the blocks. By default its gain and offset may change, which keeps it narrow.
+
+        Parameters
+        ----------
+        image : ndarray
+        whole : tuple, optional
+            If the image is a Dask chunk, the range of all of its values.
+
+        Returns
+        -------
+        values : ndarray
+            In uint8, uint16, float32 or float64.
+        tie : float
+            The relative difference within which two values count as equal.
+        """
         return as_pixels(image, whole=whole)
 
     def apply(self, image: Array, mask: Array | None) -> Array:
-        """Give the vector of a whole image, if it has no fields."""
+        """Give the vector of a whole image, if it has no fields.
+
+        Parameters
+        ----------
+        image : ndarray
+        mask : ndarray of bool or None
+
+        Returns
+        -------
+        features : (n_features,) ndarray
+        """
         raise NotImplementedError
 
     def mark_undefined(self, features: Array) -> None:
@@ -183,6 +253,10 @@ class Descriptor:
             The region to learn from in each.
         channel_axis : int, optional
             Keep the channels, as in `describe`. Each then counts as an image, unless the descriptor takes them at once.
+
+        Returns
+        -------
+        self : Descriptor
         """
 
         def read(item: Item) -> Picture:
@@ -222,7 +296,13 @@ class Descriptor:
             )
 
     def save(self, path: PathLike) -> None:
-        """Write the descriptor and what it has learnt to an ``.npz`` file, for `texdesc.load_model`."""
+        """Write the descriptor and what it has learnt to an ``.npz`` file, for `texdesc.load_model`.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
         self.check_fitted()
         write_archive(path, "descriptor", to_arrays(self))
 
@@ -248,11 +328,31 @@ class Descriptor:
         return self.get_params()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Give the parameters as they were given, as scikit-learn expects."""
+        """Give the parameters as they were given, as scikit-learn expects.
+
+        Parameters
+        ----------
+        deep : bool, optional
+            Include those of the members of a joined descriptor.
+
+        Returns
+        -------
+        params : dict
+        """
         return {key: getattr(self, key) for key in parameter_names(type(self))}
 
     def set_params(self, **params: Any) -> Self:
-        """Change parameters, and forget what was learnt."""
+        """Change parameters, and forget what was learnt.
+
+        Parameters
+        ----------
+        **params
+            The new values.
+
+        Returns
+        -------
+        self : Descriptor
+        """
         check_parameter_names(self.name, params, self.get_params())
         for key in self.learnt:
             delattr(self, key)
@@ -262,7 +362,12 @@ class Descriptor:
         return self
 
     def unfitted(self) -> Self:
-        """Make a copy that has learnt nothing."""
+        """Make a copy that has learnt nothing.
+
+        Returns
+        -------
+        descriptor : Descriptor
+        """
         return copy.copy(self).set_params()
 
     @functools.cached_property
@@ -284,7 +389,8 @@ class Descriptor:
         if not self.needs_white:
             return self
         if (bound := self._with_latest_white.get(white)) is None:
-            vars(bound := copy.copy(self))["white"] = white
+            bound = copy.copy(self)
+            vars(bound)["white"] = white  # Setting the attribute would discard what the copy has derived.
             self._with_latest_white.clear()
             self._with_latest_white[white] = bound
         return bound

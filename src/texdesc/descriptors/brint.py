@@ -93,9 +93,8 @@ class BRINT(Descriptor):
         return {scale.name: block.mean(pixels, scale.halo) for scale in self.scales}
 
     def patterns(self, block: Block, scale: Scale) -> CompletedCodes:
-        ring_patterns.brint(
-            *scale.around(block, n_terms=scale.n_points), block.tie, patterns := block.empty(np.uint8, 2)
-        )
+        patterns = block.empty(np.uint8, 2)
+        ring_patterns.brint(*scale.around(block, n_terms=scale.n_points), block.tie, patterns)
         return CompletedCodes(patterns[0], patterns[1], block.at_least(block.known[scale.name]))
 
     def fields(self, block: Block) -> Iterator[Codes]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._engine.fields import Part
-from .._kernels.color import CHROMA_BINS, LIGHTNESS_BINS, count_colours
+from .._kernels.color import CHROMA_BINS, LIGHTNESS_BINS, count_colors
 from .._shared.types import Array
 from .._shared.validation import check_number, finite_range
 from .base import name_bins
@@ -57,7 +57,7 @@ class Color(WholeImage):
         for start in range(0, len(pixels), _PIXELS_AT_ONCE):
             channels = np.array(pixels[start : start + _PIXELS_AT_ONCE].T, np.float64, order="C")
             channels /= np.float64(self.white)
-            count_colours(channels.clip(0, _OVERSHOOT, out=channels).astype(np.float32), chroma, lightness)
+            count_colors(channels.clip(0, _OVERSHOOT, out=channels).astype(np.float32), chroma, lightness)
         return np.append(chroma, lightness) / (2 * len(pixels))
 
     def feature_names(self) -> list[str]:

@@ -116,6 +116,16 @@ def register(kind: Kind) -> Kind:
 
     A package can also list the class under the entry point group ``texdesc.descriptors``, by that name. Then the
     command finds it too.
+
+    Parameters
+    ----------
+    kind : type
+        A subclass of `Descriptor`.
+
+    Returns
+    -------
+    kind : type
+        The same class.
     """
     if not (isinstance(kind, type) and issubclass(kind, Descriptor) and kind.name.isidentifier()):
         raise TypeError(f"Only a subclass of Descriptor with a name like 'my_texture' can be registered, not {kind}.")

@@ -161,7 +161,8 @@ class DLBP(_Dominant):
 
     def pattern_maps(self, block: Block) -> Iterator[Array]:
         for scale in self.scales:
-            ring_patterns.lbp(*scale.around(block), encode.LEAST_ROTATION, block.tie, codes := block.empty(np.uint32))
+            codes = block.empty(np.uint32)
+            ring_patterns.lbp(*scale.around(block), encode.LEAST_ROTATION, block.tie, codes)
             yield codes
 
     def learn(self, images: Iterator[tuple[Array, Array | None]], labels: Array | None) -> None:

@@ -129,5 +129,6 @@ class LPQ(Descriptor):
         return np.ascontiguousarray(responses.T @ axes).reshape(side, side, 8)
 
     def fields(self, block: Block) -> Iterator[Codes]:
-        filter_codes.lpq(block.padded(self.halo), self.filters, block.tie, codes := block.empty(np.uint8))
+        codes = block.empty(np.uint8)
+        filter_codes.lpq(block.padded(self.halo), self.filters, block.tie, codes)
         yield Codes(codes)

@@ -49,7 +49,8 @@ def patterns(block: Block, scale: Scale, method: str, mode: int = SYMMETRIC) -> 
 
 
 def variances(block: Block, scale: Scale, mode: int = SYMMETRIC, dtype: type = np.float64) -> Array:
-    ring_patterns.ring_variance(*scale.around(block, mode=mode), block.tie, out := block.empty(dtype))
+    out = block.empty(dtype)
+    ring_patterns.ring_variance(*scale.around(block, mode=mode), block.tie, out)
     return out
 
 

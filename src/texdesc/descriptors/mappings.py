@@ -43,5 +43,6 @@ def add_rotations(counts: Array, n_points: int) -> Array:
 @functools.cache
 def uniform_table() -> Array:
     """The riu2 code of each pattern of eight bits, from the kernels' own encoding."""
-    encode.tabulate_uniform(table := np.empty(256, np.uint8))
+    table = np.empty(256, np.uint8)
+    encode.tabulate_uniform(table)
     return table

@@ -89,9 +89,8 @@ class MRELBP(Descriptor):
         outer, ring = Scale(_N_POINTS, radius).around(self._medians(block, radius + 1), _N_POINTS)
         inner = Padded.of(self._medians(block, max(radius - 1, _CENTER_SIDE)).padded(radius), (radius, radius))
         inner_ring = make_ring(_N_POINTS, radius - 2, block.dtype, inner.row_length, _N_POINTS)
-        extended_lbp(
-            outer, inner, ring, inner_ring, np.arange(block.box.height), block.tie, codes := block.empty(np.uint8, 2)
-        )
+        codes = block.empty(np.uint8, 2)
+        extended_lbp(outer, inner, ring, inner_ring, np.arange(block.box.height), block.tie, codes)
         return ExtendedCodes(self._medians(block, _CENTER_SIDE).at_least(block.known[f"r{radius}"]), *codes)
 
     def fields(self, block: Block) -> Iterator[Codes]:

@@ -60,5 +60,6 @@ class Numbering:
         tables.fill_hash_table(patterns.astype(np.uint32), self._slots)
 
     def __call__(self, codes: Array) -> Array:
-        tables.find_keys(codes.reshape(-1), self._slots, numbers := np.empty(codes.size, np.uint32))
+        numbers = np.empty(codes.size, np.uint32)
+        tables.find_keys(codes.reshape(-1), self._slots, numbers)
         return numbers.reshape(codes.shape)

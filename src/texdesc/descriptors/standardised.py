@@ -38,7 +38,8 @@ def deviations(known: dict[str, Any]) -> Array:
 
 def centred(block: Block, pixels: Array, units: Array, dtype: DTypeLike = np.float32) -> Array:
     """The pixels less their image's mean, in its unit."""
-    shift_and_scale(read_only(pixels), block.known["mean"], 1 / units, out := np.empty(pixels.shape, dtype))
+    out = np.empty(pixels.shape, dtype)
+    shift_and_scale(read_only(pixels), block.known["mean"], 1 / units, out)
     return out
 
 

@@ -59,7 +59,8 @@ def members_from_arrays(arrays: Mapping[str, Any], functions: Sequence[Callable[
     for i in range(int(arrays["n_descriptors"])):
         own = under_prefix(f"descriptor{i}", arrays)
         if FUNCTION in own:
-            unused.remove(function := _from_json({FUNCTION: str(own[FUNCTION])}, unused))
+            function = _from_json({FUNCTION: str(own[FUNCTION])}, unused)
+            unused.remove(function)
             members.append(Function(function, str(own["metric"])))
             continue
         member, revision = from_arrays(own, functions)

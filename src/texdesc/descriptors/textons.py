@@ -120,7 +120,8 @@ class VZPatch(_Textons):
             return windows.transpose(3, 4, 0, 1, 2).reshape(side * side, -1)
         square = np.indices((side, side)).reshape(2, -1).T - side // 2
         disc = square[np.hypot(*square.T) <= side / 2]
-        turned_patches(padded, self.halo, disc, samples := block.empty(np.float32, len(disc)))
+        samples = block.empty(np.float32, len(disc))
+        turned_patches(padded, self.halo, disc, samples)
         return samples.reshape(len(disc), -1)
 
 

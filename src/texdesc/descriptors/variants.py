@@ -21,7 +21,8 @@ _MAX_TOLERANT_POINTS = 100
 
 
 def _recoded(block: Block, scale: Scale, encoding: int) -> Codes:
-    ring_patterns.lbp(*scale.around(block), encoding, block.tie, codes := block.empty(np.uint8))
+    codes = block.empty(np.uint8)
+    ring_patterns.lbp(*scale.around(block), encoding, block.tie, codes)
     return Codes(codes)
 
 
@@ -193,5 +194,6 @@ class LTP(ManyRings):
             padded, ring = scale.around(block)
             # Whole weights need a whole margin, and any beyond the range of a byte is as good as infinite.
             margins = np.ceil(np.minimum(levels, 256) * ring.unit) if block.dtype == np.uint8 else levels * ring.unit
-            ring_variants.ltp(padded, ring, margins, block.tie, codes := block.empty(np.uint8, 2))
+            codes = block.empty(np.uint8, 2)
+            ring_variants.ltp(padded, ring, margins, block.tie, codes)
             yield from map(Codes, codes)

@@ -19,7 +19,8 @@ _MAY_BE_UNDEFINED = ("cv_accuracy", "recalls", "depth.dimmest")
 
 
 def write_archive(path: PathLike, kind: str, arrays: Mapping[str, Any]) -> None:
-    check_destination(path := Path(path), (".npz",))
+    path = Path(path)
+    check_destination(path, (".npz",))
     contents: dict[str, Any] = {key: np.asarray(value) for key, value in arrays.items() if value is not None}
     if unsafe := [key for key, value in contents.items() if value.dtype.hasobject]:
         raise ValueError(f"{path}: {unsafe[0]} cannot be saved, since it is not an array of numbers or of text.")

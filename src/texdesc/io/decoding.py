@@ -12,11 +12,10 @@ from PIL import Image, PngImagePlugin
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from .._shared.types import Array, PathLike
+from .._shared.validation import MAX_VOXELS
 from .scans import is_scan, read_scan
 from .stored import RefusalError, Stored, check_extent, explaining, upright
 from .tiff import Scene, is_tiff, open_scene
-
-MAX_VOXELS = 2**31
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000", "AVIF")
 _LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "JPEG2000", "AVIF")
@@ -162,9 +161,9 @@ def _interpret(page: Any, samples: Array) -> Stored:
         case PHOTOMETRIC.PALETTE if page.colormap is None:
             return stored
         case PHOTOMETRIC.PALETTE:
-            colours = np.asarray(page.colormap).T
-            is_8bit = np.all((colours % 257 == 0) | (colours % 256 == 0))  # TIFF stretches every palette to 16 bits.
-            return stored._replace(palette=(colours >> 8).astype(np.uint8) if is_8bit else colours)
+            colors = np.asarray(page.colormap).T
+            is_8bit = np.all((colors % 257 == 0) | (colors % 256 == 0))  # TIFF stretches every palette to 16 bits.
+            return stored._replace(palette=(colors >> 8).astype(np.uint8) if is_8bit else colors)
         case PHOTOMETRIC.SEPARATED | PHOTOMETRIC.CIELAB if samples.dtype.kind == "u":
             to_rgb = _from_cmyk if page.photometric == PHOTOMETRIC.SEPARATED else _from_lab
             white = np.iinfo(samples.dtype).max

@@ -68,11 +68,11 @@ def as_picture(stored: Stored) -> Picture:
 
 def is_display_table(palette: Array) -> bool:
     """Whether a palette is a long smooth ramp, which only colours the values, and not a picture's own colours."""
-    colours = palette.astype(np.int64) >> 8 * (palette.itemsize - 1)
-    if len(colours) < _DISPLAY_TABLE_SIZE or np.ptp(colours, axis=0).max() < 128:
+    colors = palette.astype(np.int64) >> 8 * (palette.itemsize - 1)
+    if len(colors) < _DISPLAY_TABLE_SIZE or np.ptp(colors, axis=0).max() < 128:
         return False
-    is_straight = np.abs(np.diff(colours, 2, axis=0)).max(axis=1) <= _BEND
-    is_moving = np.diff(colours, axis=0).any(axis=1)  # An unused end of a palette is straight too.
+    is_straight = np.abs(np.diff(colors, 2, axis=0)).max(axis=1) <= _BEND
+    is_moving = np.diff(colors, axis=0).any(axis=1)  # An unused end of a palette is straight too.
     return bool(is_straight.mean() > 0.9 and is_moving.mean() > 0.5)
 
 

@@ -13,11 +13,11 @@ from .picture import Picture
 from .writing import replacing
 
 # Okabe and Ito's colours, which most colour-blind people can tell apart. Further ones are a golden angle apart in hue.
-_FIRST_COLOURS = ("E69F00", "56B4E9", "009E73", "F0E442", "CC79A7", "0072B2", "D55E00")
+_FIRST_COLORS = ("E69F00", "56B4E9", "009E73", "F0E442", "CC79A7", "0072B2", "D55E00")
 PALETTE = np.array(
     [
         (0, 0, 0),
-        *(tuple(bytes.fromhex(code)) for code in _FIRST_COLOURS),
+        *(tuple(bytes.fromhex(code)) for code in _FIRST_COLORS),
         *(np.multiply(colorsys.hsv_to_rgb(0.382 * i % 1, 0.5 + 0.25 * (i % 3), 0.95), 255) for i in range(248)),
     ],
     np.uint8,
@@ -42,8 +42,8 @@ def write_labels(path: Path, labels: Array) -> None:
 
 def write_label_overlay(path: Path, picture: Picture, labels: Array) -> None:
     """The image with each region tinted, and white borders."""
-    colours = PALETTE[(labels - 1) % (len(PALETTE) - 1) + 1]
-    rgb = _tinted(_displayed(picture), colours, (labels > 0) * np.float32(_TINT))
+    colors = PALETTE[(labels - 1) % (len(PALETTE) - 1) + 1]
+    rgb = _tinted(_displayed(picture), colors, (labels > 0) * np.float32(_TINT))
     rgb[_borders(labels)] = _WHITE
     _write(path, Image.fromarray(rgb))
 
@@ -68,8 +68,8 @@ def _displayed(picture: Picture) -> Array:
     return (np.nan_to_num((rgb - low) / (high - low or 1)).clip(0, 1) * 255).astype(np.uint8)
 
 
-def _tinted(rgb: Array, colours: Array, strengths: Array) -> Array:
-    return (rgb + strengths[..., None] * (colours.astype(np.float32) - rgb)).astype(np.uint8)
+def _tinted(rgb: Array, colors: Array, strengths: Array) -> Array:
+    return (rgb + strengths[..., None] * (colors.astype(np.float32) - rgb)).astype(np.uint8)
 
 
 def _borders(labels: Array) -> Array:

@@ -82,7 +82,8 @@ class Picture(NamedTuple):
         if self.pixels.ndim == 2:
             return self
         self.check_has_grey()
-        red, green, blue = np.moveaxis(rgb := self.pixels[..., :3], -1, 0)
+        rgb = self.pixels[..., :3]
+        red, green, blue = np.moveaxis(rgb, -1, 0)
         is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
         return self._replace(pixels=np.ascontiguousarray(red) if is_grey else _mix(rgb, self.depth.step), is_rgb=False)
 

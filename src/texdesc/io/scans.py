@@ -41,7 +41,8 @@ def _open(path: PathLike, *, only_header: bool) -> Any:
     itk: Any = SimpleITK
     if not Path(path).is_dir():
         Path(path).open("rb").close()  # A missing file gets the usual error.
-        (reader := itk.ImageFileReader()).SetFileName(str(Path(path)))
+        reader = itk.ImageFileReader()
+        reader.SetFileName(str(Path(path)))
     else:
         reader = itk.ImageSeriesReader()
         if len(series := reader.GetGDCMSeriesIDs(str(Path(path)))) != 1:

@@ -69,8 +69,10 @@ def _read_tiff(path: PathLike, channel: int | None, series: int | None) -> tuple
         if not is_stack:
             raise RefusalError("it is no TIFF file or scan, and only those are volumes. For an image, use read_image.")
         with open_scene(path, series, whole_set=True) as scene:
-            check_voxels(scene := scene.as_stack() if channel is None else scene)
-            return (samples := scene.read()), spacing_of(scene), scene.has_data(samples)
+            scene = scene.as_stack() if channel is None else scene
+            check_voxels(scene)
+            samples = scene.read()
+            return samples, spacing_of(scene), scene.has_data(samples)
 
 
 def read_spacing(path: PathLike) -> tuple[float, ...] | None:

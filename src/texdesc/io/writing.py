@@ -29,7 +29,8 @@ def check_destination(path: Path, suffixes: tuple[str, ...]) -> None:
             if not path.stat().st_mode & stat.S_IWUSR:
                 raise ValueError(f"{path} is read-only.")
         # Only trying tells whether a folder can be written to.
-        (temporary := _temporary_beside(path)).touch()
+        temporary = _temporary_beside(path)
+        temporary.touch()
         temporary.unlink()
 
 

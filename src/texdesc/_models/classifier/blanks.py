@@ -7,8 +7,8 @@ from ..._shared.types import Array
 from ...io.depth import sample_of
 from ...io.picture import Picture
 
-_OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))
-_SHARE_OF_NOISE_MISSED = 1e-4
+_OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))  # The nearest neighbours, each direction once.
+_SHARE_OF_NOISE_MISSED = 1e-4  # The significance level of the test.
 _LEAST_EVIDENCE = chdtri(len(_OFFSETS), _SHARE_OF_NOISE_MISSED)
 
 

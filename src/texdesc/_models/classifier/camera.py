@@ -7,6 +7,7 @@ from ..._engine.pixels import round_to
 from ..._shared.types import Array
 from ...evaluation.degradations import Setting
 
+# These are our guesses at the range of ordinary photographs.
 _EDGE_WIDTHS = (0.03, 0.2)  # Of a shadow, as a share of the image's side.
 _EDGE_OFFSET = 0.2  # From the image's centre, likewise.
 _TINT = 0.25  # Beside the change of warmth.

@@ -6,15 +6,16 @@ import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
 from ..._shared.types import Array
-from .copies import Recipe
+from .copies import Augmentation
 from .experts import Rows, hold_out
 
-_SUSPICIOUS_SHARE = 0.25  # Of a class's copies by one recipe. If two classes were one, it would be a half.
+# These were chosen with the tables of docs/classify.md in view.
+_SUSPICIOUS_SHARE = 0.25  # Of a class's copies by one augmentation. If two classes were one, it would be a half.
 _MOST_MISTAKES = 0.1  # Between two classes that are still told apart.
 
 
 def leave_out_collisions(
-    training_sets: list[list[Rows]], recipes: list[list[Recipe]], classes: Array, folds: Array
+    training_sets: list[list[Rows]], augmentations: list[list[Augmentation]], classes: Array, folds: Array
 ) -> dict[str, Array]:
     """For each kind of copy that makes classes collide, which ones. Their copies of that kind are overwritten.
 
@@ -22,10 +23,10 @@ def leave_out_collisions(
     """
     originals, *copies = itertools.chain(*training_sets)
     by_kind: dict[str, list[Rows]] = {}
-    for recipe, rows in zip(itertools.chain(*recipes), copies, strict=True):
+    for augmentation, rows in zip(itertools.chain(*augmentations), copies, strict=True):
         # Heavy noise confuses any two faint classes, but the router keeps clean images from its experts.
-        if not recipe.is_noisy:
-            by_kind.setdefault(recipe.kind, []).append(rows)
+        if not augmentation.is_noisy:
+            by_kind.setdefault(augmentation.kind, []).append(rows)
 
     collisions = {}
     for kind, own in by_kind.items():

@@ -9,13 +9,16 @@ from sklearn.utils.extmath import randomized_svd
 from ..._shared.types import Array
 from ...io.archives import check_shapes
 
+# These were chosen on the even-numbered classes of TC10 and USPTex, and on NEU and KTH-TIPS.
 _PULL = 0.4  # Each example moves this share of the way to its class's mean, which takes off some of its own noise.
 _MOST_AXES_BETWEEN_CLASSES = 256
-_AXES_WITHIN_CLASSES = 24  # With few classes, their means alone would span too little to notice a stranger.
+_AXES_WITHIN_CLASSES = (
+    24  # With few classes, their means alone would span too little to notice an image of an unknown class.
+)
 _ROWS_FOR_AXES = 500
 _LEAST_SCATTER = 1e-3  # Of a row about its class's mean, where a descriptor's whole variance is 1.
-_DISTANCES_AT_ONCE = 2**24
-_TINY = 1e-6
+_DISTANCES_AT_ONCE = 2**24  # It bounds the memory.
+_TINY = 1e-6  # A few times the rounding of float32.
 
 
 class Discriminant(NamedTuple):

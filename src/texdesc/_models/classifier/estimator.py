@@ -23,8 +23,8 @@ from ...io.batches import Batch, map_images
 from ...io.depth import CommonDepth
 from . import copies, training
 from .collisions import leave_out_collisions
-from .experts import Ensemble, Verdicts, train_ensemble
-from .recogniser import Recogniser
+from .experts import Ensemble, Predictions, train_ensemble
+from .fitted_model import FittedModel
 from .validation import Validation
 from .vectors import Describer, Scaling
 
@@ -123,6 +123,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             is kept only if it helps on those.
         masks : iterable of array_like, path or None, optional
             The region of each that counts.
+
+        Returns
+        -------
+        self : TextureClassifier
         """
         members = as_descriptor(self.DEFAULT if self.descriptor is None else self.descriptor).members
         seed, items = check_seed(self.random_state), list(Batch(X, masks, channel=self.channel))
@@ -132,8 +136,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self._kinds = copies.check_augment(self.augment)
 
         with threads.limit(self.workers), serial_blas():
-            summarise = functools.partial(training.Summary.of, describer=Describer(members, False, None))
-            outcome = map_images(summarise, items)
+            inspect = functools.partial(training.TrainingImage.of, describer=Describer(members, False, None))
+            outcome = map_images(inspect, items)
             good = [position for position, _, _ in items if position not in outcome.errors]
             if len(sorted_classes(labels[good], "labels")[0]) < 2:
                 outcome.deliver(None)
@@ -141,11 +145,16 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         return outcome.deliver(self)
 
     def _fit(
-        self, members: list[Descriptor], summaries: list[training.Summary], labels: Array, groups: Any, seed: int
+        self,
+        members: list[Descriptor],
+        training_images: list[training.TrainingImage],
+        labels: Array,
+        groups: Any,
+        seed: int,
     ) -> None:
         rng, (names, classes) = np.random.default_rng(seed), sorted_classes(labels, "labels")
-        folds = training.assign_folds(classes, groups, summaries, rng)
-        items, _, depths, has_channels, is_color, is_blank, thin_things = zip(*summaries, strict=True)
+        folds = training.assign_folds(classes, groups, training_images, rng)
+        items, _, depths, has_channels, is_color, is_blank, thin_things = zip(*training_images, strict=True)
         has_color = training.is_usual_in_class(is_color, classes)
         textures = [member for member in members if not member.needs_color]
         colors = [member for member in members if member.needs_color and (any(has_color) or not textures)]
@@ -155,12 +164,12 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         )
         describer = training.fit_descriptors(describer, items, classes)
 
-        recipes = copies.choose_recipes(self._kinds, bool(colors))
-        training_sets, lengths = training.describe(items, classes, recipes, describer, seed, self.progress)
+        augmentations = copies.choose_augmentations(self._kinds, bool(colors))
+        training_sets, lengths = training.describe(items, classes, augmentations, describer, seed, self.progress)
         scaling = Scaling.of(training_sets[0], describer.members, lengths)
         for rows in itertools.chain(*training_sets):
             scaling.apply(rows.vectors)
-        self._collisions = leave_out_collisions(training_sets, recipes, classes, folds)
+        self._collisions = leave_out_collisions(training_sets, augmentations, classes, folds)
 
         def train(n_features: int) -> tuple[Ensemble, Validation]:
             ensemble, held_out = train_ensemble(training_sets, n_features, classes, folds, rng)
@@ -178,7 +187,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         differs_by_scale = self._collisions.get("scale", np.zeros(len(names), bool))
         may_be_nearer = ~differs_by_scale & ("scale" in self._kinds)
         may_be_blank = np.bincount(classes, is_blank) > _BLANKS_OF_A_BLANK_CLASS * np.bincount(classes)
-        self._recogniser = Recogniser(describer, scaling, ensembles, may_be_nearer, may_be_blank)
+        self._fitted = FittedModel(describer, scaling, ensembles, may_be_nearer, may_be_blank)
         self.classes_ = names
         self.cv_accuracy_, self.recalls_, self._mistakes, self.suspects_ = validation
 
@@ -201,34 +210,95 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     @also_named(images="X")
     def predict(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image its likeliest class, even if it is of none. `is_known` tells that."""
+        """Give each image its likeliest class, even if it is of none. `is_known` tells that.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        labels : (n_images,) ndarray
+        """
         return self._answer(X, masks, self._likeliest)
 
     @also_named(images="X")
     def predict_proba(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image's probability of each of `classes_`, supposing that it is of one of them."""
-        return self._answer(X, masks, lambda verdicts: verdicts.probabilities)
+        """Give each image's probability of each of `classes_`, supposing that it is of one of them.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        probabilities : (n_images, n_classes) ndarray of float64
+        """
+        return self._answer(X, masks, lambda predictions: predictions.probabilities)
 
     @also_named(images="X")
     def novelty(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give each image's distance from its nearest class. Of held-out training images, at least 93% lie within 1."""
-        return self._answer(X, masks, lambda verdicts: np.exp(verdicts.log_novelty))
+        """Give each image's distance from its nearest class. Of held-out training images, at least 93% lie within 1.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        novelty : (n_images,) ndarray of float64
+        """
+        return self._answer(X, masks, lambda predictions: np.exp(predictions.log_novelty))
 
     @also_named(images="X")
     def is_known(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Tell whether each image's `novelty` is at most 1."""
-        return self._answer(X, masks, lambda verdicts: verdicts.log_novelty <= 0)
+        """Tell whether each image's `novelty` is at most 1.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        is_known : (n_images,) ndarray of bool
+        """
+        return self._answer(X, masks, lambda predictions: predictions.log_novelty <= 0)
 
     @also_named(images="X")
     def report(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> dict[str, Array]:
-        """Give all the answers for the price of one, as the columns `label`, `confidence`, `novelty` and `is_known`."""
+        """Give all the answers, in the time that one of them takes.
 
-        def columns(verdicts: Verdicts) -> dict[str, Array]:
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        table : dict of ndarray
+            The columns ``label``, ``confidence``, ``novelty`` and ``is_known``, with a row for each image.
+        """
+
+        def columns(predictions: Predictions) -> dict[str, Array]:
             return {
-                "label": self._likeliest(verdicts),
-                "confidence": verdicts.probabilities.max(axis=1),
-                "novelty": np.exp(verdicts.log_novelty),
-                "is_known": verdicts.log_novelty <= 0,
+                "label": self._likeliest(predictions),
+                "confidence": predictions.probabilities.max(axis=1),
+                "novelty": np.exp(predictions.log_novelty),
+                "is_known": predictions.log_novelty <= 0,
             }
 
         return self._answer(X, masks, columns)
@@ -236,26 +306,49 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def score(
         self, X: Iterable[Any], y: Any, sample_weight: Any = None, *, masks: Iterable[Any] | None = None
     ) -> float:
-        """Give the share of the images that `predict` gets right."""
+        """Give the share of the images that `predict` gets right.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        y : sequence
+            The true class of each.
+        sample_weight : array_like, optional
+            The weight of each.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        accuracy : float
+            From 0 to 1.
+        """
         return float(accuracy_score(y, self.predict(X, masks=masks), sample_weight=sample_weight))
 
-    def _likeliest(self, verdicts: Verdicts) -> Array:
-        return self.classes_[verdicts.likeliest]
+    def _likeliest(self, predictions: Predictions) -> Array:
+        return self.classes_[predictions.likeliest]
 
-    def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Verdicts], Any]) -> Any:
+    def _answer(self, images: Iterable[Any], masks: Iterable[Any] | None, read: Callable[[Predictions], Any]) -> Any:
         check_is_fitted(self)
-        nothing = Verdicts(np.empty((0, len(self.classes_))), np.empty(0))
+        nothing = Predictions(np.empty((0, len(self.classes_))), np.empty(0))
         with threads.limit(self.workers), serial_blas():
             outcome = map_images(
-                self._recogniser.describer.read,
+                self._fitted.describer.read,
                 Batch(images, masks, channel=self.channel),
-                lambda samples: [self._recogniser.judge(samples)],
+                lambda samples: [self._fitted.predict(samples)],
                 progress=self.progress,
             )
-        return outcome.deliver(read(Verdicts(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
+        return outcome.deliver(read(Predictions(*map(np.concatenate, zip(nothing, *outcome.results, strict=True)))))
 
     def save(self, path: PathLike) -> None:
-        """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
+        """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
         check_is_fitted(self)
         arrays = {
             "classes": as_labels(self.classes_.tolist(), "classes_"),
@@ -268,7 +361,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             "mistakes": self._mistakes,
             "suspects": self.suspects_,
         }
-        arrays |= with_prefix("collisions", self._collisions) | self._recogniser.to_arrays()
+        arrays |= with_prefix("collisions", self._collisions) | self._fitted.to_arrays()
         write_archive(path, "classifier", arrays)
 
     @classmethod
@@ -276,10 +369,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         n_classes = len(stored["classes"])
         if stored["format_version"] == 1:
             stored = _added_in_format_2(n_classes) | stored
-        recogniser = Recogniser.from_arrays(stored, n_classes, functions)
-        model = cls(recogniser.describer.members, augment=stored["augment"].tolist())
+        fitted = FittedModel.from_arrays(stored, n_classes, functions)
+        model = cls(fitted.describer.members, augment=stored["augment"].tolist())
         model.channel, model.random_state = optional(stored, "channel"), int(stored["random_state"])
-        model._recogniser, model._collisions = recogniser, under_prefix("collisions", stored)
+        model._fitted, model._collisions = fitted, under_prefix("collisions", stored)
         model._kinds = copies.check_augment(model.augment)
         model.classes_, model.uses_color_ = stored["classes"], bool(stored["uses_color"])
         model.cv_accuracy_, model.recalls_ = float(stored["cv_accuracy"]), stored["recalls"]

@@ -13,13 +13,14 @@ from ..._shared.types import Array
 from ...io.archives import under_prefix, with_prefix
 from .discriminant import Discriminant
 
+# These were chosen on the even-numbered classes of TC10 and USPTex, and on NEU and KTH-TIPS.
 # The shares of held-out rows that are known. More of real queries are, since most copies are smaller than their
 # image, and the final model has learnt from more than a fold.
 _SHARE_OF_IMAGES, _SHARE_OF_COPIES = 0.93, 0.75
 _ENOUGH_HELD_OUT = 2000
 _IMAGES_OF_PRIOR = 2  # What all classes together weigh in one class's threshold.
 _SHARPNESSES = (0.1, 100)
-_SUPPOSED_MISTAKES = 0.25  # Among the held-out images, so that a faultless few do not make it certain.
+_LABEL_SMOOTHING = 0.25  # Among the held-out images, so that a faultless few do not make it certain.
 # With one image a class, nothing can be held out, and these stand in.
 _USUAL_SHARPNESS = 6.0
 _USUAL_REACH = 0.75  # Of the usual distance from an image to another class.
@@ -40,7 +41,7 @@ class Rows(NamedTuple):
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Verdicts(NamedTuple):
+class Predictions(NamedTuple):
     scores: Array  # For each class, the logarithm of its probability, but for a constant.
     log_novelty: Array
 
@@ -58,10 +59,10 @@ class Expert(NamedTuple):
     sharpness: float  # A class's probability falls as this power of its squared distance.
     thresholds: Array  # For each class, the greatest nonconformity of a member.
 
-    def judge(self, rows: Array) -> Verdicts:
+    def predict(self, rows: Array) -> Predictions:
         distances = self.discriminant.squared_distances(rows)
         log_novelty = self.discriminant.nonconformity(rows, distances) - self.thresholds[distances.argmin(axis=1)]
-        return Verdicts(-self.sharpness * np.log(distances), log_novelty)
+        return Predictions(-self.sharpness * np.log(distances), log_novelty)
 
 
 class HeldOut(NamedTuple):
@@ -79,7 +80,8 @@ def train_expert(kinds: Sequence[Rows], classes: Array, folds: Array, *, has_ori
     `classes` and `folds` have an entry for each image.
     """
     rows = Rows.joined(kinds)
-    is_original = np.arange(len(rows.images)) < has_originals * len(kinds[0].images)
+    n_originals = len(kinds[0].images) if has_originals else 0
+    is_original = np.arange(len(rows.images)) < n_originals
     discriminant = Discriminant.fit(rows.vectors, classes[rows.images])
     held_out = hold_out(rows, is_original, classes, folds)
     if not len(held_out.images):
@@ -92,17 +94,18 @@ def hold_out(rows: Rows, is_original: Array, classes: Array, folds: Array) -> He
     parts = [HeldOut(np.empty(0, np.intp), np.empty(0, bool), np.empty((0, classes.max() + 1)), np.empty(0))]
     n_tested = 0
     for fold in np.unique(folds):
-        is_taught = folds[rows.images] != fold
-        taught, numbers = np.unique(classes[rows.images[is_taught]], return_inverse=True)
-        tested = np.flatnonzero(~is_taught & np.isin(classes[rows.images], taught))
+        is_training = folds[rows.images] != fold
+        trained_classes, numbers = np.unique(classes[rows.images[is_training]], return_inverse=True)
+        tested = np.flatnonzero(~is_training & np.isin(classes[rows.images], trained_classes))
         # Each image itself is held out once, for the report on training.
-        if len(taught) < 2 or not len(tested) or (n_tested >= _ENOUGH_HELD_OUT and not is_original.any()):
+        if len(trained_classes) < 2 or not len(tested) or (n_tested >= _ENOUGH_HELD_OUT and not is_original.any()):
             continue
         n_tested += len(tested)
-        discriminant = Discriminant.fit(rows.vectors[is_taught], numbers)
-        distances = discriminant.squared_distances(vectors := rows.vectors[tested])
+        discriminant = Discriminant.fit(rows.vectors[is_training], numbers)
+        vectors = rows.vectors[tested]
+        distances = discriminant.squared_distances(vectors)
         log_distances = np.full((len(tested), classes.max() + 1), np.inf)
-        log_distances[:, taught] = np.log(distances)
+        log_distances[:, trained_classes] = np.log(distances)
         nonconformity = discriminant.nonconformity(vectors, distances)
         parts.append(HeldOut(rows.images[tested], is_original[tested], log_distances, nonconformity))
     return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
@@ -112,13 +115,13 @@ def _fit_sharpness(log_distances: Array, truth: Array) -> float:
     """The likeliest, if each image may also have been of its runner-up."""
     others = log_distances.copy()
     others[np.arange(len(truth)), truth] = np.inf
-    runners_up, doubt = others.argmin(axis=1), _SUPPOSED_MISTAKES / (len(truth) + 1)
+    runners_up, smoothing = others.argmin(axis=1), _LABEL_SMOOTHING / (len(truth) + 1)
 
-    def surprise(sharpness: float) -> float:
+    def negative_log_likelihood(sharpness: float) -> float:
         scores, each = log_softmax(-sharpness * log_distances, axis=1), np.arange(len(truth))
-        return -float(np.sum((1 - doubt) * scores[each, truth] + doubt * scores[each, runners_up]))
+        return -float(np.sum((1 - smoothing) * scores[each, truth] + smoothing * scores[each, runners_up]))
 
-    return float(minimize_scalar(surprise, bounds=_SHARPNESSES).x)
+    return float(minimize_scalar(negative_log_likelihood, bounds=_SHARPNESSES).x)
 
 
 def _fit_thresholds(held_out: HeldOut) -> Array:
@@ -128,10 +131,10 @@ def _fit_thresholds(held_out: HeldOut) -> Array:
     excess = held_out.nonconformity - overall
     totals, counts = np.bincount(nearest, excess, n_classes), np.bincount(nearest, minlength=n_classes)
     # Each image is measured against the others of its class.
-    surprises = excess - (totals[nearest] - excess) / (counts[nearest] - 1 + _IMAGES_OF_PRIOR)
+    residuals = excess - (totals[nearest] - excess) / (counts[nearest] - 1 + _IMAGES_OF_PRIOR)
     margin = max(
-        _quantile_short_of_all(surprises[held_out.is_original], _SHARE_OF_IMAGES),
-        _quantile_short_of_all(surprises[~held_out.is_original], _SHARE_OF_COPIES),
+        _quantile_short_of_all(residuals[held_out.is_original], _SHARE_OF_IMAGES),
+        _quantile_short_of_all(residuals[~held_out.is_original], _SHARE_OF_COPIES),
     )
     return overall + totals / (counts + _IMAGES_OF_PRIOR) + margin
 
@@ -176,13 +179,13 @@ class Ensemble(NamedTuple):
         weights = np.maximum(weights - _LEAST_WEIGHT, 0)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    def judge(self, rows: Array) -> Verdicts:
+    def predict(self, rows: Array) -> Predictions:
         discriminant = self.experts[0].discriminant
         rows = np.ascontiguousarray(rows[:, : len(discriminant.axes)])  # Colour comes last, and may be unwanted.
-        total = Verdicts(np.zeros((len(rows), len(discriminant.means))), np.zeros(len(rows)))
+        total = Predictions(np.zeros((len(rows), len(discriminant.means))), np.zeros(len(rows)))
         for expert, weights in zip(self.experts, self.weights(rows).T, strict=True):
             if len(asked := np.flatnonzero(weights)):
-                scores, log_novelty = expert.judge(rows[asked])
+                scores, log_novelty = expert.predict(rows[asked])
                 total.scores[asked] += weights[asked, None] * scores
                 total.log_novelty[asked] += weights[asked] * log_novelty
         return total
@@ -194,7 +197,7 @@ class Ensemble(NamedTuple):
             expert.discriminant.check(row.size, n_classes)
         if self.router is not None:
             self.router.check(row.size, len(self.owners))
-        answers = [self.weights(row), *(each for expert in self.experts for each in expert.judge(row))]
+        answers = [self.weights(row), *(each for expert in self.experts for each in expert.predict(row))]
         has_classes = all(expert.thresholds.shape == (n_classes,) for expert in self.experts)
         lacks_router = self.router is None and len(self.experts) > 1
         if (

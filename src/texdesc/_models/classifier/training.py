@@ -16,17 +16,17 @@ from ...io.depth import Depth
 from ...io.picture import Picture
 from ..samples import mirrored, repair_all, repaired
 from .blanks import is_blank
-from .copies import Recipe, make_copy
+from .copies import Augmentation, make_copy
 from .experts import Rows
 from .vectors import Describer
 
-# Each recipe is applied to a third of a class's images, but to at least so many, and to about so many images in all.
+# Each augmentation changes a third of a class's images, but at least so many, and about so many in all.
 _LEAST_COPIES_A_CLASS, _MOST_COPIES = 8, 2000
-_N_FOLDS = 5
+_N_FOLDS = 5  # scikit-learn's default.
 _THIN_THINGS = Keep.FLAT_PARTS | Keep.OUTLIERS | Keep.SPECKS
 
 
-class Summary(NamedTuple):
+class TrainingImage(NamedTuple):
     """What is known of a training image before any is described."""
 
     item: Item
@@ -38,7 +38,7 @@ class Summary(NamedTuple):
     thin_things: Keep  # Those that repair would take out of it.
 
     @classmethod
-    def of(cls, item: Item, describer: Describer) -> "Summary":
+    def of(cls, item: Item, describer: Describer) -> "TrainingImage":
         pixels, mask, *_ = sample = describer.read(item)
         has_channels = getattr(item[1], "shape", ())[2:] > (1,)
         return cls(
@@ -106,16 +106,18 @@ def _ranks_within(classes: Array, rng: np.random.Generator) -> Array:
 
 
 def _choose_to_copy(classes: Array, rng: np.random.Generator) -> Array:
-    """Whether each image gets a copy by one recipe. Under the limit, the classes take turns."""
+    """Whether each image gets a copy by one augmentation. Under the limit, the classes take turns."""
     ranks = _ranks_within(classes, rng)
     is_wanted = ranks < np.maximum(np.bincount(classes)[classes] / 3, _LEAST_COPIES_A_CLASS)
     n_turns = max(np.searchsorted(np.bincount(ranks[is_wanted]).cumsum(), _MOST_COPIES, "right"), 1)
     return is_wanted & (ranks < n_turns)
 
 
-def assign_folds(classes: Array, groups: Array | None, summaries: list[Summary], rng: np.random.Generator) -> Array:
+def assign_folds(
+    classes: Array, groups: Array | None, training_images: list[TrainingImage], rng: np.random.Generator
+) -> Array:
     """A fold for each image. Groups and identical images stay together, and each class is spread over the folds."""
-    identities = label_codes(np.array([summary.digest for summary in summaries]))
+    identities = label_codes(np.array([image.digest for image in training_images]))
     units = join_copies(np.arange(len(classes)) if groups is None else label_codes(groups), identities)
     class_of_unit = classes[np.unique(units, return_index=True)[1]]
     order = np.lexsort((rng.random(len(class_of_unit)), class_of_unit))
@@ -125,18 +127,18 @@ def assign_folds(classes: Array, groups: Array | None, summaries: list[Summary],
 def describe(
     items: Sequence[Item],
     classes: Array,
-    recipes: Sequence[Sequence[Recipe]],
+    augmentations: Sequence[Sequence[Augmentation]],
     describer: Describer,
     seed: int,
     progress: bool,
 ) -> tuple[list[list[Rows]], list[int]]:
-    """For each expert's recipes, the rows of their copies, and the length of each descriptor's part of a row.
+    """For each expert's augmentations, the rows of their copies, and the length of each descriptor's part of a row.
 
     The first expert's begin with the rows of the images themselves.
     """
     numbers = {position: number for number, (position, _, _) in enumerate(items)}
     chooser = np.random.default_rng(seed)
-    jobs = [(recipe, _choose_to_copy(classes, chooser)) for recipe in itertools.chain(*recipes)]
+    jobs = [(augmentation, _choose_to_copy(classes, chooser)) for augmentation in itertools.chain(*augmentations)]
     (first,) = map_images(lambda item: describer.describe_parts([describer.read(item)]), items[:1]).all_results()
     lengths = [part.shape[1] for part in first]
 
@@ -146,20 +148,21 @@ def describe(
         )
 
     def describe_with_copies(samples: list[Picture]) -> list[list[Rows]]:
-        kinds = [rows_of(samples := repair_all(samples, describer.keep))]
+        samples = repair_all(samples, describer.keep)
+        kinds = [rows_of(samples)]
         originals = {numbers[each.position]: mirrored(each) for each in samples}
-        for kind, (recipe, is_copied) in enumerate(jobs):
+        for kind, (augmentation, is_copied) in enumerate(jobs):
             copies = [
-                make_copy(sample, recipe, describer.can_describe, np.random.default_rng([seed, kind, number]))
+                make_copy(sample, augmentation, describer.can_describe, np.random.default_rng([seed, kind, number]))
                 for number, sample in originals.items()
                 if is_copied[number]
             ]
-            kinds.append(rows_of(repair_all(copies, describer.keep) if recipe.is_noisy else copies))
+            kinds.append(rows_of(repair_all(copies, describer.keep) if augmentation.is_noisy else copies))
         return [kinds]
 
     chunks = map_images(describer.read, items, describe_with_copies, progress=progress).all_results()
     own, *copies = (Rows.joined(parts) for parts in zip(*chunks, strict=True))
     remaining = iter(copies)
-    training_sets = [list(itertools.islice(remaining, len(each))) for each in recipes]
+    training_sets = [list(itertools.islice(remaining, len(each))) for each in augmentations]
     training_sets[0].insert(0, own)
     return training_sets, lengths

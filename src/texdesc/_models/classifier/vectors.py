@@ -17,7 +17,7 @@ from ...io.picture import Picture
 from ..samples import read_sample
 from .experts import Rows
 
-_ROWS_FOR_SCALING = 2000
+_ROWS_FOR_SCALING = 2000  # Enough to estimate a spread to about 2%.
 _HISTOGRAM_METRICS = ("chi2", "hellinger")
 
 
@@ -35,7 +35,8 @@ class Describer:
 
     def read(self, item: Item) -> Picture:
         """The checked sample. A copy of an 8-bit picture becomes that again, to be repaired and degraded alike."""
-        self.check(sample := read_sample(item))
+        sample = read_sample(item)
+        self.check(sample)
         if self.depth is None:
             return sample
         must_know = any(each.needs_white and (sample.pixels.ndim == 3 or not each.needs_color) for each in self.members)

@@ -17,9 +17,9 @@ View = Callable[[Picture, np.random.Generator], Picture]
 IsUsable = Callable[[Picture, Picture], bool]
 
 _CROP = 1 / math.sqrt(2)  # Of each side. It is what a turn by any angle leaves.
-_ANGLES = (10, 80)
+_ANGLES = (10, 80)  # In degrees. Turns near a right angle would teach nothing new.
 _TILT = 0.65  # The cosine of 50°.
-_LARGEST_SIDE = 512
+_LARGEST_SIDE = 512  # It bounds the time of one copy.
 _LEAST_PIXELS = 256  # A view that holds less of a mask is not taken.
 
 

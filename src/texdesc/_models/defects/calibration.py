@@ -10,9 +10,10 @@ import numpy as np
 from ..._engine.threads import run_all
 from ..._shared.types import Array
 from ..thresholds import conformal_quantile
-from .tolerances import SPREAD_FOR_MEDIAN_DEVIATION, Summary, Tolerances
+from .tolerances import SPREAD_FOR_MEDIAN_DEVIATION, Tolerances, ZoneMaxima
 
-_MOST_FOLDS = 20
+_MOST_FOLDS = 20  # Up to so many images are held out one at a time. It bounds the time.
+# These were chosen on the surfaces that docs/defects.md names.
 # The held-out excesses of a few images are drawn towards those of other surfaces, which weigh as so many images.
 _USUAL_EXCESS, _IMAGES_FOR_EXCESS = 1.0, 2
 _USUAL_SCATTER, _IMAGES_FOR_SCATTER = 0.33, 20
@@ -30,7 +31,7 @@ class Calibration(NamedTuple):
     excesses: Array  # Of the believed ones, when they were held out.
 
     @classmethod
-    def of(cls, summaries: Sequence[Summary]) -> "Calibration":
+    def of(cls, summaries: Sequence[ZoneMaxima]) -> "Calibration":
         is_believed = np.ones(len(summaries), bool)
         excesses, drifts = _hold_out(summaries, is_believed)
         for _ in range(_ROUNDS if len(summaries) >= _LEAST_TO_DOUBT else 0):
@@ -56,7 +57,7 @@ class Calibration(NamedTuple):
         return max(limit, conformal_quantile(self.excesses, 1 - false_alarms)) if are_enough else limit
 
 
-def _hold_out(summaries: Sequence[Summary], is_believed: Array) -> Array:
+def _hold_out(summaries: Sequence[ZoneMaxima], is_believed: Array) -> Array:
     """Each image's excess and drift, by the believed images of the other folds."""
     folds, verdicts = np.arange(len(summaries)) % _MOST_FOLDS, np.zeros((2, len(summaries)))
 

@@ -23,19 +23,19 @@ from ...io.picture import Picture
 from ...io.sources import in_channel, read_if_mask_file, read_picture, source_name
 from ..cells import to_pixels
 from ..samples import as_sample, cropped
+from .anomaly_maps import AnomalyMaps
 from .calibration import Calibration
 from .features import SQUARE
 from .gaussians import Gaussians
-from .signs import Signs
-from .tolerances import Summary, Surface
+from .tolerances import Surface, ZoneMaxima
 from .zones import count_bands
 
-_LEAST_SIDE = 32
-_LEAST_FALSE_ALARMS = 1e-9
+_LEAST_SIDE = 4 * SQUARE  # The fewest squares that have a middle and a rim.
+_LEAST_FALSE_ALARMS = 1e-9  # With 0, the threshold would be infinite.
 _TOUCHING = np.ones((3, 3), bool)
 
 
-class _Survey(NamedTuple):
+class _ImageFacts(NamedTuple):
     """What is known of a training image before it is measured."""
 
     item: Item
@@ -135,18 +135,20 @@ class DefectDetector(ImageEstimator):
         self._region = None if self.region is None else _check_region(self.region)
 
         with threads.limit(self.workers), serial_blas():
-            outcome = map_images(self._survey, items)
+            outcome = map_images(self._find_facts, items)
             good = [each for each in outcome.results if not is_defective[each.item[0]]]
             if not good:
                 outcome.deliver(None)
             self._fit(good, [each for each in outcome.results if is_defective[each.item[0]]], false_alarms)
         return outcome.deliver(self)
 
-    def _survey(self, item: Item) -> _Survey:
+    def _find_facts(self, item: Item) -> _ImageFacts:
         pixels, mask, *_ = sample = as_sample(self._in_region(read_item(item)))
-        return _Survey(item, digest_of(pixels, mask), pixels.shape[:2], pixels.ndim == 3, (pixels.dtype, sample.depth))
+        return _ImageFacts(
+            item, digest_of(pixels, mask), pixels.shape[:2], pixels.ndim == 3, (pixels.dtype, sample.depth)
+        )
 
-    def _fit(self, good: list[_Survey], defective: list[_Survey], false_alarms: float) -> None:
+    def _fit(self, good: list[_ImageFacts], defective: list[_ImageFacts], false_alarms: float) -> None:
         is_color = 2 * sum(each.is_color for each in good) > len(good)
         # A twin of a held-out image would make it look too familiar.
         distinct = list({each.digest: each for each in good if each.is_color or not is_color}.values())
@@ -155,18 +157,18 @@ class DefectDetector(ImageEstimator):
         black = low if low >= 0 else 2 * low - high  # Signed values are taken to begin one range above black.
         height, width = np.ceil(np.median([each.shape for each in distinct], axis=0) / SQUARE).astype(int).tolist()
 
-        def summarise(item: Item) -> Summary:
-            signs = Signs.of(_as_learnt(self._in_region(read_item(item)), depth, is_color), black)
-            return Summary.of(signs, (count_bands(height), count_bands(width)))
+        def summarise(item: Item) -> ZoneMaxima:
+            anomalies = AnomalyMaps.of(_as_learnt(self._in_region(read_item(item)), depth, is_color), black)
+            return ZoneMaxima.of(anomalies, (count_bands(height), count_bands(width)))
 
         summaries = map_images(
             summarise, [each.item for each in distinct + defective], progress=self.progress
         ).all_results()
         calibration = Calibration.of(summaries[: len(distinct)])
-        excesses, drifts = np.reshape(
-            [calibration.tolerances.judge(each) for each in summaries[len(distinct) :]], (-1, 2)
-        ).T
-        threshold = calibration.threshold(false_alarms, excesses[drifts <= 1])
+        of_defective = map(calibration.tolerances.judge, summaries[len(distinct) :])
+        threshold = calibration.threshold(
+            false_alarms, np.array([excess for excess, drift in of_defective if drift <= 1])
+        )
 
         believed = {
             each.digest for each, is_believed in zip(distinct, calibration.is_believed, strict=True) if is_believed
@@ -185,6 +187,12 @@ class DefectDetector(ImageEstimator):
     def score_map(self, image: ImageLike, *, mask: ImageLike | None = None) -> Array:
         """Score each pixel of one image.
 
+        Parameters
+        ----------
+        image : array_like, path or PIL.Image.Image
+        mask : (M, N) array_like or path, optional
+            The region that counts.
+
         Returns
         -------
         scores : (M, N) ndarray of float32
@@ -196,6 +204,12 @@ class DefectDetector(ImageEstimator):
 
     def find_defects(self, image: ImageLike, *, mask: ImageLike | None = None) -> dict[str, Array]:
         """List the defects of one image, which are the connected areas that score above `threshold_`.
+
+        Parameters
+        ----------
+        image : array_like, path or PIL.Image.Image
+        mask : (M, N) array_like or path, optional
+            The region that counts.
 
         Returns
         -------
@@ -209,6 +223,13 @@ class DefectDetector(ImageEstimator):
     def score_images(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Give each image its score.
 
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
         Returns
         -------
         scores : (n_images,) ndarray of float32
@@ -220,6 +241,13 @@ class DefectDetector(ImageEstimator):
     def is_defective(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
         """Tell whether each image has a defect.
 
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
         Returns
         -------
         verdicts : (n_images,) ndarray of bool
@@ -227,11 +255,38 @@ class DefectDetector(ImageEstimator):
         return self._answer(X, masks, lambda scores: scores > self.threshold_)
 
     def predict(self, X: Iterable[Any], *, masks: Iterable[Any] | None = None) -> Array:
-        """Give what `is_defective` gives, under scikit-learn's name."""
+        """Give what `is_defective` gives, under scikit-learn's name.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        verdicts : (n_images,) ndarray of bool
+        """
         return self.is_defective(X, masks=masks)
 
     def score(self, X: Iterable[Any], y: Any = None, *, masks: Iterable[Any] | None = None) -> float:
-        """Give the share of the verdicts that are right. Without `y`, all the images are good."""
+        """Give the share of the verdicts that are right. Without `y`, all the images are good.
+
+        Parameters
+        ----------
+        X : iterable of array_like, path or PIL.Image.Image
+            The images.
+        y : sequence of bool, optional
+            True for each image that is defective.
+        masks : iterable of array_like, path or None, optional
+            The region of each that counts.
+
+        Returns
+        -------
+        accuracy : float
+            From 0 to 1.
+        """
         verdicts = self.is_defective(X, masks=masks)
         return float(np.mean(verdicts == _check_marks(y, len(verdicts))))
 
@@ -277,7 +332,13 @@ class DefectDetector(ImageEstimator):
     # Saving
 
     def save(self, path: PathLike) -> None:
-        """Write the detector to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
+        """Write the detector to one ``.npz`` file, for `load_model`. A failure leaves an old file intact.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
         self._check_fitted()
         arrays = {key: getattr(self, key) for key in ("false_alarms", "min_area", "channel", "revision")}
         arrays |= {"threshold": self.threshold_, "set_aside": self.set_aside_, "region": self._region}
@@ -293,10 +354,8 @@ class DefectDetector(ImageEstimator):
         detector._surface = surface = (Gaussians if "surface.means" in stored else Surface).from_arrays(stored)
         detector._depth, detector.threshold_ = CommonDepth.from_arrays(stored), float(stored["threshold"])
         detector._region = None if detector.region is None else _check_region(detector.region)
-        detector.set_aside_, detector.recall_ = (
-            stored.get("set_aside", np.empty(0, np.intp)),
-            float(stored.get("recall", np.nan)),
-        )
+        detector.set_aside_ = stored.get("set_aside", np.empty(0, np.intp))
+        detector.recall_ = float(stored.get("recall", np.nan))
         blank = Picture(np.zeros((_LEAST_SIDE, _LEAST_SIDE), np.uint8))
         surface.score_squares(blank.with_channels() if surface.is_color else blank)  # This fails unless its parts fit.
         return detector

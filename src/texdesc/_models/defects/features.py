@@ -20,6 +20,7 @@ from ..cells import CELL, HALO, cell_maxima, cell_means, grey_and_channels, in_w
 SQUARE = 2 * CELL
 N_ANGLES = 4
 N_ENERGIES = N_ANGLES * len(gabor.SCALES)
+# These were chosen on the surfaces that docs/defects.md names.
 MARK_SCALES = ((1, 2), (2, 6), (4, 12))  # The σ of the smoothing, and the reach, in pixels.
 WINDOW_SIGMAS, TONE_SIGMAS = (1, 3), (0.75, 3)  # In cells.
 

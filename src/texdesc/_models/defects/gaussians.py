@@ -42,7 +42,8 @@ class Gaussians(NamedTuple):
         margin = _blank_margin(sample) if self.fades_margins else None
         if margin is not None and (weights * ~margin).any():
             weights *= np.minimum(ndimage.distance_transform_edt(~margin) * SQUARE / _MARGIN_FADE, 1)
-        features, scores = measure(sample, self.black, counted := weights > 0), np.zeros_like(weights)
+        counted = weights > 0
+        features, scores = measure(sample, self.black, counted), np.zeros_like(weights)
         tones = [by_square(smooth(features.tones, sigma)) for sigma in TONE_SIGMAS]
         rows = np.concatenate([*map(by_square, features.energies), features.marks, *tones])[:, counted].T
         rows = (rows - self.centre) / self.spreads
@@ -50,7 +51,8 @@ class Gaussians(NamedTuple):
         contexts, n_tones = _contexts(features)[:, counted].T, len(tones) * len(features.tones)
 
         def ratios(chosen: Array, *at: int) -> Array:
-            whitened = (residuals := chosen - self.means[at]) @ self.whitenings[at]
+            residuals = chosen - self.means[at]
+            whitened = residuals @ self.whitenings[at]
             lengths = [np.linalg.norm(each, axis=1) for each in (whitened, whitened[:, -n_tones:])]
             return (np.column_stack([*lengths, -residuals[:, _FINE_DETAIL].mean(axis=1)]) / self.limits[at]).max(axis=1)
 

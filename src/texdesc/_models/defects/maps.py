@@ -20,9 +20,11 @@ def inspect_files(
     unlimited = copy.copy(detector).set_params(workers=None)  # Each image keeps within its own thread's share.
 
     def inspect(item: Item) -> tuple[float, dict[str, Array] | None]:
-        heat = unlimited.score_map(picture := read_item(item))
+        picture = read_item(item)
+        heat = unlimited.score_map(picture)
         if folder is not None:
-            (destination := folder / names[picture.position]).parent.mkdir(parents=True, exist_ok=True)
+            destination = folder / names[picture.position]
+            destination.parent.mkdir(parents=True, exist_ok=True)
             write_score_overlay(destination, picture, heat / detector.threshold_)
         score = float(heat.max())
         return score, list_defects(heat, detector.threshold_) if score > detector.threshold_ else None

@@ -1,4 +1,4 @@
-"""How strong each sign gets in each zone of a good image, from estimates that a few images cannot move."""
+"""How strong each map gets in each zone of a good image, from estimates that a few images cannot move."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,14 +10,14 @@ from ..._shared.types import Array
 from ...io.archives import check_shapes
 from ...io.picture import Picture
 from . import zones
+from .anomaly_maps import AnomalyMaps, MapKinds
 from .features import SQUARE
-from .signs import Kinds, Signs
 
 # These were chosen on the surfaces that docs/defects.md names.
 _USUAL_QUANTILES = (0.5, 0.75, 0.9)  # Of the good images' maxima. The second is usual, and the others give the spread.
-# This share of a sign's usual maximum is added before the logarithm, so that weak values cannot scatter wildly.
+# This share of a map's usual maximum is added before the logarithm, so that weak values cannot scatter wildly.
 _OFFSET = 0.25
-# A few images tell little of one sign's variance in one zone. These weigh it, that zone's, and that sign's.
+# A few images tell little of one map's variance in one zone. These weigh it, that zone's, and that map's.
 _VARIANCE_WEIGHTS = (0.1, 0.5, 0.4)
 _LEAST_VARIANCE, _VARIANCE_OF_ONE_IMAGE = 0.018, 0.08
 _EDGE_LEEWAY = 2.5  # Rims vary more than a few images show. The outermost zones get this much more spread.
@@ -27,20 +27,20 @@ _GREATEST_DRIFT = 1e6
 _FAINTEST = -30  # In spreads below the threshold.
 
 
-class Summary(NamedTuple):
+class ZoneMaxima(NamedTuple):
     """What is kept of a training image."""
 
-    maxima: Array  # Of each sign in each zone.
+    maxima: Array  # Of each map in each zone.
     overall: Array
-    kinds: Kinds
+    kinds: MapKinds
 
     @classmethod
-    def of(cls, signs: Signs, n_bands: tuple[int, int]) -> "Summary":
-        return cls(zones.zone_maxima(signs.maps, n_bands), signs.overall, signs.kinds)
+    def of(cls, anomalies: AnomalyMaps, n_bands: tuple[int, int]) -> "ZoneMaxima":
+        return cls(zones.zone_maxima(anomalies.maps, n_bands), anomalies.overall, anomalies.kinds)
 
 
 class Tolerances(NamedTuple):
-    """`usual` and `spreads` are of the logarithm of a sign plus its offset, with axes (sign, band, band)."""
+    """`usual` and `spreads` are of the logarithm of a map plus its offset, with axes (map, band, band)."""
 
     offsets: Array
     usual: Array
@@ -49,7 +49,7 @@ class Tolerances(NamedTuple):
     drifts: Array  # How far the overall numbers may lie from those.
 
     @classmethod
-    def fit(cls, summaries: Sequence[Summary]) -> "Tolerances":
+    def fit(cls, summaries: Sequence[ZoneMaxima]) -> "Tolerances":
         kinds = summaries[0].kinds
         maxima = np.maximum(zones.pooled(np.array([each.maxima for each in summaries])), kinds.least[:, None, None])
         offsets = _OFFSET * np.median(zones.middle_of(maxima), axis=0)
@@ -63,12 +63,13 @@ class Tolerances(NamedTuple):
         spreads = np.sqrt(variances + _LEAST_VARIANCE + _VARIANCE_OF_ONE_IMAGE / len(summaries))
         spreads *= 1 + _EDGE_LEEWAY / (1 + zones.depths_of_zones((usual.shape[1] // 2, usual.shape[2] // 2))) ** 1.5
 
-        overall = np.median(every_overall := np.array([each.overall for each in summaries]), axis=0)
+        every_overall = np.array([each.overall for each in summaries])
+        overall = np.median(every_overall, axis=0)
         scatter = SPREAD_FOR_MEDIAN_DEVIATION * np.median(np.abs(every_overall - overall), axis=0)
         return cls(offsets, usual, spreads, overall, kinds.drifts + _DRIFT_SPREADS * scatter)
 
     def excess(self, values: Array, usual: Array, spreads: Array) -> Array:
-        """By how many spreads the worst sign exceeds what is usual, in each zone or square."""
+        """By how many spreads the worst map exceeds what is usual, in each zone or square."""
         excesses = np.maximum(values, 0) + self.offsets
         np.log(excesses, out=excesses)
         excesses -= usual
@@ -79,7 +80,7 @@ class Tolerances(NamedTuple):
         """More than 1 if the image as a whole is unlike the good ones."""
         return float(np.square((overall - self.overall) / self.drifts).max())
 
-    def judge(self, summary: Summary) -> tuple[float, float]:
+    def judge(self, summary: ZoneMaxima) -> tuple[float, float]:
         """An image's greatest excess, and its drift."""
         return float(self.excess(summary.maxima, self.usual, self.spreads).max()), self.drift(summary.overall)
 
@@ -104,12 +105,12 @@ class Surface(NamedTuple):
 
     def score_squares(self, sample: Picture) -> Array:
         """Far below the threshold a score fades to 0, and above it, it rises by about 1 for each spread."""
-        signs, own = Signs.of(sample, self.black), self.tolerances
-        usual, spreads = (zones.at_squares(each, signs.maps.shape[1:]) for each in (own.usual, own.spreads))
-        beyond = np.maximum(own.excess(signs.maps, usual, spreads) - np.float32(self.threshold), _FAINTEST)
+        anomalies, own = AnomalyMaps.of(sample, self.black), self.tolerances
+        usual, spreads = (zones.at_squares(each, anomalies.maps.shape[1:]) for each in (own.usual, own.spreads))
+        beyond = np.maximum(own.excess(anomalies.maps, usual, spreads) - np.float32(self.threshold), _FAINTEST)
         scores = np.logaddexp(0, beyond + np.float32(math.log(math.e - 1)))
         # An image that is wrong as a whole is defective everywhere, and its worst places still stand out.
-        drift = min(own.drift(signs.overall), _GREATEST_DRIFT)
+        drift = min(own.drift(anomalies.overall), _GREATEST_DRIFT)
         return np.asarray(scores + np.float32(drift if drift > 1 else 0))
 
     def to_arrays(self) -> dict[str, Any]:
@@ -119,7 +120,8 @@ class Surface(NamedTuple):
     @classmethod
     def from_arrays(cls, stored: Mapping[str, Array]) -> "Surface":
         blank = Picture(np.zeros((SQUARE, SQUARE), np.uint8))
-        kinds = Signs.of(blank.with_channels() if (is_color := bool(stored["is_color"])) else blank, 0).kinds
+        is_color = bool(stored["is_color"])
+        kinds = AnomalyMaps.of(blank.with_channels() if is_color else blank, 0).kinds
         by_zone = (len(kinds.least), *(count // 2 * 2 for count in stored["usual"].shape[1:]))
         check_shapes(stored, {"offsets": (len(kinds.least), 1, 1), "usual": by_zone, "spreads": by_zone})
         check_shapes(stored, {"overall": kinds.drifts.shape, "drifts": kinds.drifts.shape})

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._shared.types import Array
 
-_MOST_BANDS = 10  # From each side.
+_MOST_BANDS = 10  # From each side. The last then begins 2048 pixels in.
 
 
 def count_bands(n_squares: int) -> int:

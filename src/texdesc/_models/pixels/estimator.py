@@ -17,7 +17,7 @@ from ...io.batches import Batch, Outcome, map_images, read_item
 from ...io.picture import Picture
 from ...io.sources import in_channel, is_encoded, read_label_image, read_picture
 from . import exposure
-from .model import Examples, PixelModel, Summary, reader_for
+from .model import Examples, ImageFormat, PixelModel, preprocessor_for
 from .tiles import overview_of, tiles_of
 
 
@@ -100,14 +100,14 @@ class PixelClassifier(ImageEstimator):
             marks = read_label_image(label_images[picture.position], picture, "label_images")
             value_range = exposure.range_to_use(ranges[picture.position], usual_range)
             rng = np.random.default_rng([seed, picture.position])
-            return Examples.of(picture, marks, reader, value_range, len(items), rng)
+            return Examples.of(picture, marks, preprocessor, value_range, len(items), rng)
 
         with threads.limit(self.workers), serial_blas():
-            reader = reader_for(list(of_good_images(Summary.of).values()))
-            ranges = of_good_images(lambda picture: reader.find_range(reader.settled(overview_of(picture))))
+            preprocessor = preprocessor_for(list(of_good_images(ImageFormat.of).values()))
+            ranges = of_good_images(lambda picture: preprocessor.find_range(preprocessor.settled(overview_of(picture))))
             usual_range = exposure.usual_range(list(ranges.values()))
             examples = list(of_good_images(examples_of, progress=self.progress).values())
-            self._model = PixelModel.fit(examples, reader, usual_range, np.random.default_rng(seed))
+            self._model = PixelModel.fit(examples, preprocessor, usual_range, np.random.default_rng(seed))
         self.classes_ = self._model.classes
         return Outcome([], errors, len(items)).deliver(self)
 
@@ -133,7 +133,9 @@ class PixelClassifier(ImageEstimator):
 
         Parameters
         ----------
-        image, mask
+        image : array_like, path or PIL.Image.Image
+            As in `predict`.
+        mask : (M, N) array_like or path, optional
             As in `predict`.
 
         Returns
@@ -159,7 +161,13 @@ class PixelClassifier(ImageEstimator):
             return map_tiles(function, picture, tiles_of(picture.pixels.shape), shape, dtype)
 
     def save(self, path: PathLike) -> None:
-        """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact."""
+        """Write the model to one ``.npz`` file, for `load_model`. A failure leaves an old file intact.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
         check_is_fitted(self)
         settings = {"channel": self.channel, "random_state": self.random_state}
         write_archive(path, "pixel classifier", self._model.to_arrays() | settings)

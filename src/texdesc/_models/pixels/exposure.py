@@ -8,6 +8,7 @@ from ..._engine.boxes import Box
 from ..._shared.types import Array
 from ...io.picture import Picture
 
+# These were chosen on the micrographs that docs/segment.md names.
 _TAIL = 0.05  # Of the pixels, at each end of a range. Unlike a median, its ends hardly move with the classes' shares.
 _N_STRIPS, _STRIP = 4, 128
 _MOST_VALUES = 2**16

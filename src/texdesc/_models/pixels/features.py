@@ -10,6 +10,7 @@ from ..._kernels.sampling import interpolate
 from ..._shared.types import Array
 from ..cells import CELL, cell_means, in_whole_cells
 
+# These were chosen on the micrographs that docs/segment.md names.
 # In pixels. Whatever is smoother than the fine scales is computed on cells.
 FINE_SIGMAS, _COARSE_SIGMAS, _WINDOW_SIGMAS = (0.7, 1.5, 3), (6, 12), (3, 8, 20)
 #: How far beyond a pixel its features look.

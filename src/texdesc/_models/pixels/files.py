@@ -24,7 +24,8 @@ def segment_files(model: PixelClassifier, paths: Sequence[Path], masks: Any, fol
             check_not_input(source, label_files + overlay_files)
 
     def segment_file(item: Item) -> Array:
-        labels = model.predict(picture := read_item(item))
+        picture = read_item(item)
+        labels = model.predict(picture)
         label_files[item[0]].parent.mkdir(parents=True, exist_ok=True)
         overlays.write_labels(label_files[item[0]], labels)
         overlays.write_label_overlay(overlay_files[item[0]], picture, labels)

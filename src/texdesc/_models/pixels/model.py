@@ -16,33 +16,33 @@ from ...io.picture import Picture
 from . import exposure
 from .features import LocalFeatures
 from .network import MOST_ROWS_A_CLASS, Network
-from .tiles import Reader, Tile, overview_of, tiles_of
+from .tiles import Preprocessor, Tile, overview_of, tiles_of
 
-MAX_CLASSES = 64
+MAX_CLASSES = 64  # As many as `segment` has regions.
 
 _RANDOM_PIXELS = 20_000  # Of all training images together.
-_LEAST_ROWS_AN_IMAGE = 50
+_LEAST_ROWS_AN_IMAGE = 50  # So that each of very many images still has a say.
 _PIXELS_AT_ONCE = 2048  # Their features and hidden values stay in the cache.
-_NANOSECONDS_A_PIXEL = 500
+_NANOSECONDS_A_PIXEL = 500  # Roughly as measured. It decides when threads pay.
 
 
-class Summary(NamedTuple):
+class ImageFormat(NamedTuple):
     """What is known of a training image before any features are computed."""
 
     n_channels: int
     depth: tuple[np.dtype, Any]
 
     @classmethod
-    def of(cls, picture: Picture) -> "Summary":
+    def of(cls, picture: Picture) -> "ImageFormat":
         overview = overview_of(picture)
         n_channels = overview.pixels.shape[-1] if overview.is_color else 1
         return cls(n_channels, (overview.pixels.dtype, overview.depth))
 
 
-def reader_for(summaries: Sequence[Summary]) -> Reader:
+def preprocessor_for(formats: Sequence[ImageFormat]) -> Preprocessor:
     """As most of the training images are."""
-    ((n_channels, _),) = Counter(each.n_channels for each in summaries).most_common(1)
-    return Reader(n_channels, CommonDepth.of([each.depth for each in summaries]))
+    ((n_channels, _),) = Counter(each.n_channels for each in formats).most_common(1)
+    return Preprocessor(n_channels, CommonDepth.of([each.depth for each in formats]))
 
 
 class Examples(NamedTuple):
@@ -54,7 +54,13 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(
-        cls, picture: Picture, marks: Array, reader: Reader, value_range: Array, n_images: int, rng: np.random.Generator
+        cls,
+        picture: Picture,
+        marks: Array,
+        preprocessor: Preprocessor,
+        value_range: Array,
+        n_images: int,
+        rng: np.random.Generator,
     ) -> "Examples":
         def some(positions: Array, total: int) -> Array:
             return rng.choice(positions, min(len(positions), max(total // n_images, _LEAST_ROWS_AN_IMAGE)), False)
@@ -64,11 +70,12 @@ class Examples(NamedTuple):
         # A class may be missing from many images, so each gives more than its share.
         chosen = [some(marked[values == each], 2 * MOST_ROWS_A_CLASS) for each in check_classes(values, least=0)]
         inside = np.arange(marks.size) if picture.mask is None else np.flatnonzero(picture.mask)
-        positions = np.concatenate([anywhere := some(inside, _RANDOM_PIXELS), *chosen])
+        anywhere = some(inside, _RANDOM_PIXELS)
+        positions = np.concatenate([anywhere, *chosen])
         labels = marks.take(positions)
         labels[: len(anywhere)] = 0
 
-        picture = picture._replace(known_depth=reader.settled(overview_of(picture)).depth)
+        picture = picture._replace(known_depth=preprocessor.settled(overview_of(picture)).depth)
         rows, columns = np.divmod(positions, marks.shape[1])
 
         def read(tile: Tile) -> tuple[Array, Array] | None:
@@ -76,7 +83,7 @@ class Examples(NamedTuple):
             is_here = (rows >= down.start) & (rows < down.stop) & (columns >= across.start) & (columns < across.stop)
             if not is_here.any():
                 return None
-            features = reader.features(picture.cut(tile.patch.slices), value_range)
+            features = preprocessor.features(picture.cut(tile.patch.slices), value_range)
             return features.at(rows[is_here] - tile.patch.top, columns[is_here] - tile.patch.left), labels[is_here]
 
         parts = threads.run_all(read, tiles_of(marks.shape), _NANOSECONDS_A_PIXEL * marks.size)
@@ -92,35 +99,33 @@ def check_classes(labels: Array, least: int = 2) -> Array:
 
 class PixelModel(NamedTuple):
     classes: Array
-    reader: Reader
+    preprocessor: Preprocessor
     usual_range: Array
     network: Network
 
     @classmethod
     def fit(
-        cls, examples: Sequence[Examples], reader: Reader, usual_range: Array, rng: np.random.Generator
+        cls, examples: Sequence[Examples], preprocessor: Preprocessor, usual_range: Array, rng: np.random.Generator
     ) -> "PixelModel":
-        rows, labels = (
-            np.concatenate([each.rows for each in examples]),
-            np.concatenate([each.labels for each in examples]),
-        )
+        rows = np.concatenate([each.rows for each in examples])
+        labels = np.concatenate([each.labels for each in examples])
         names, is_marked = check_classes(labels[labels > 0]), labels > 0
         n_marked = sum(each.n_marked for each in examples)
         network = Network.fit(
             rows[is_marked], np.searchsorted(names, labels[is_marked]), n_marked, rows[~is_marked], rng
         )
-        return cls(names, reader, usual_range, network)
+        return cls(names, preprocessor, usual_range, network)
 
     @classmethod
     def of_picture(cls, picture: Picture, marks: Array) -> "PixelModel":
-        reader, rng = reader_for([Summary.of(picture)]), np.random.default_rng(0)
-        value_range = reader.find_range(reader.settled(overview_of(picture)))
-        return cls.fit([Examples.of(picture, marks, reader, value_range, 1, rng)], reader, value_range, rng)
+        preprocessor, rng = preprocessor_for([ImageFormat.of(picture)]), np.random.default_rng(0)
+        value_range = preprocessor.find_range(preprocessor.settled(overview_of(picture)))
+        return cls.fit([Examples.of(picture, marks, preprocessor, value_range, 1, rng)], preprocessor, value_range, rng)
 
     def tile_function(self, overview: Picture, *, gives_labels: bool) -> Callable[[Tile, Picture], Array]:
         """The function that gives a tile's answer from its patch, for the picture that has this overview."""
-        overview = self.reader.settled(overview)
-        value_range = exposure.range_to_use(self.reader.find_range(overview), self.usual_range)
+        overview = self.preprocessor.settled(overview)
+        value_range = exposure.range_to_use(self.preprocessor.find_range(overview), self.usual_range)
         return functools.partial(self._answer, overview.depth, value_range, gives_labels)
 
     def _answer(self, depth: Any, value_range: Array, gives_labels: bool, tile: Tile, patch: Picture) -> Array:
@@ -128,7 +133,7 @@ class PixelModel(NamedTuple):
         inside = np.ones(own[2:], bool) if patch.mask is None else patch.mask[own.slices]
         answer = np.zeros((*own[2:], *self.shape_of_answer(gives_labels)), self.dtype_of_answer(gives_labels))
         if inside.any():
-            features = self.reader.features(patch._replace(known_depth=depth), value_range)
+            features = self.preprocessor.features(patch._replace(known_depth=depth), value_range)
             rows, columns = np.nonzero(inside)
             for start in range(0, len(rows), _PIXELS_AT_ONCE):
                 y, x = rows[start : start + _PIXELS_AT_ONCE], columns[start : start + _PIXELS_AT_ONCE]
@@ -154,13 +159,15 @@ class PixelModel(NamedTuple):
         return answer
 
     def to_arrays(self) -> dict[str, Any]:
-        arrays = {"classes": self.classes, "usual_range": self.usual_range} | self.reader.depth.to_arrays()
+        arrays = {"classes": self.classes, "usual_range": self.usual_range} | self.preprocessor.depth.to_arrays()
         return arrays | with_prefix("network", self.network._asdict())
 
     @classmethod
     def from_arrays(cls, stored: Mapping[str, Array]) -> "PixelModel":
         check_shapes(stored, {"classes": (None,), "usual_range": (2, None)})
-        reader = Reader(stored["usual_range"].shape[1], CommonDepth.from_arrays(stored))
-        n_features = sum(each.shape[-1] for each in LocalFeatures.of(np.zeros((1, 1, reader.n_channels), np.float32)))
+        preprocessor = Preprocessor(stored["usual_range"].shape[1], CommonDepth.from_arrays(stored))
+        n_features = sum(
+            each.shape[-1] for each in LocalFeatures.of(np.zeros((1, 1, preprocessor.n_channels), np.float32))
+        )
         network = Network.from_arrays(under_prefix("network", stored), n_features, len(stored["classes"]))
-        return cls(stored["classes"], reader, stored["usual_range"], network)
+        return cls(stored["classes"], preprocessor, stored["usual_range"], network)

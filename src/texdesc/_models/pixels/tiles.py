@@ -14,7 +14,7 @@ from ..samples import check_channels, check_finite, mirrored, repaired
 from . import exposure
 from .features import REACH, LocalFeatures
 
-_LARGEST_TILE = (768, 768)
+_LARGEST_TILE = (768, 768)  # It bounds the memory, while the halo adds only a third.
 
 
 class Tile(NamedTuple):
@@ -37,7 +37,7 @@ def overview_of(picture: Picture, region: Box | None = None) -> Picture:
     return overview
 
 
-class Reader(NamedTuple):
+class Preprocessor(NamedTuple):
     """What a model has settled about the images that it takes."""
 
     n_channels: int

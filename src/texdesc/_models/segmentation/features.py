@@ -7,12 +7,13 @@ import numpy as np
 from ..._engine.boxes import Box
 from ..._engine.filters import smooth
 from ..._features.dense import dense_features
-from ..._restoration.levels import Scale
+from ..._restoration.levels import Standardiser
 from ..._shared.types import Array
 from ...io.picture import Picture
 from .. import gabor
 from ..cells import CELL, cell_means, grey_and_channels, map_tiles, shape_in_cells
 
+# These were chosen on the mosaics that docs/segment.md names.
 _N_ANGLES = 6
 _FLOOR = 0.003  # Of the mean energy. Anything weaker counts as none.
 _RADII, _N_CODES = (1, 2, 4), 10
@@ -25,16 +26,16 @@ _LARGEST_VALUE = 10  # Where the bulk of the image spans ±1.
 def measure(picture: Picture) -> Array:
     """Log-Gabor energies, local binary patterns and soft histograms, with axes (feature, row, column of cells)."""
     grey, *channels = grey_and_channels(picture)
-    scale = Scale.of(grey)
+    scale = Standardiser.of(grey)
 
     def planes_in(patch: Box) -> list[Array]:
         """The image, its three bands and, if it has colour, two differences between its channels."""
-        plane, *colours = (
+        plane, *colors = (
             scale.standardise(patch.copy_from(each)).clip(-_LARGEST_VALUE, _LARGEST_VALUE) for each in (grey, *channels)
         )
         scales = [plane, *(smooth(plane, sigma) for sigma in _BAND_SIGMAS)]
         bands = [finer - coarser for finer, coarser in itertools.pairwise(scales)]
-        return [plane, *bands, *(each - colours[1] for each in colours[::2])]
+        return [plane, *bands, *(each - colors[1] for each in colors[::2])]
 
     samples = np.concatenate([np.array(planes_in(patch))[:, ::2, ::2] for patch in _sample_patches(grey.shape)], axis=1)
     centres = [_bin_centres(each, _BAND_BINS if i else _TONE_BINS) for i, each in enumerate(samples)]

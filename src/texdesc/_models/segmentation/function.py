@@ -16,18 +16,18 @@ from ..cells import CELL, cell_maxima, cell_means, in_whole_cells, to_pixels
 from ..pixels.model import PixelModel
 from ..samples import as_sample, repaired
 from .features import measure
-from .grid import Grid
+from .grid import CellGrid
 from .merging import find_regions, has_distinct_regions, sharpen
 from .partition import Partition, Seeds
 from .small_windows import WINDOWS, cluster_pixels
 
-MAX_REGIONS = 64
-MAX_PIXELS = 2**27
+MAX_REGIONS = 64  # Merging compares every pair of three times as many.
+MAX_PIXELS = 2**27  # It keeps the memory under 8 GiB.
 _WIDE_WINDOW, _WINDOW_LIMITS = 50, (2, 800)  # The first is what the features and the grid see of an image as it is.
-_CONFIRMING_KAPPA, _PIXELS_COMPARED = 0.55, 10_000
+_CONFIRMING_KAPPA, _PIXELS_COMPARED = 0.55, 10_000  # The first was chosen on the micrographs and the mosaics.
 _MOST_DEPENDENCE = 0.3  # Two equal regions that were the clusters themselves would have 1.
-_LEAST_SIDE_TO_ZOOM = 256
-_ROWS_AT_ONCE = 64
+_LEAST_SIDE_TO_ZOOM = 256  # A smaller image has too few cells to halve.
+_ROWS_AT_ONCE = 64  # It bounds the memory.
 
 
 def segment(
@@ -133,7 +133,8 @@ def _without_markers(sample: Picture, inside: Array, count: int | None, window: 
 def _are_unrelated(regions: Array, clusters: Array, count: int) -> bool:
     """Whether all regions hold much the same mixture of the clusters, of which none is missing."""
     table = np.bincount(regions * count + clusters, minlength=count**2).reshape(count, count) / len(regions)
-    by_chance = np.outer(table.sum(axis=1), shares := table.sum(axis=0))
+    shares = table.sum(axis=0)
+    by_chance = np.outer(table.sum(axis=1), shares)
     return bool(shares.all() and np.abs(table - by_chance).sum() < _MOST_DEPENDENCE)
 
 
@@ -149,7 +150,8 @@ def _wide_regions(
     places = np.ix_(*(np.arange(old) * new // old for old, new in zip(inside.shape, pixels.shape, strict=False)))
 
     def moved(values: Array) -> Array:
-        np.maximum.at(out := np.zeros(pixels.shape[:2], values.dtype), places, values)
+        out = np.zeros(pixels.shape[:2], values.dtype)
+        np.maximum.at(out, places, values)
         return out
 
     resized = sample._replace(pixels=pixels, mask=None)
@@ -176,7 +178,8 @@ def _divide(sample: Picture, inside: Array, count: int | None, marks: Array | No
     def seeds_of(side: int) -> Seeds:
         if marks is None or names is None:
             return Seeds(np.empty(0, np.intp), np.empty(0, np.intp))
-        cells = np.flatnonzero(greatest := by_cell(marks, side))
+        greatest = by_cell(marks, side)
+        cells = np.flatnonzero(greatest)
         return Seeds(cells, np.searchsorted(names, greatest.take(cells)) + 1)
 
     fine_inside = by_cell(inside, CELL)
@@ -184,7 +187,7 @@ def _divide(sample: Picture, inside: Array, count: int | None, marks: Array | No
         raise ValueError(f"n_regions is {count}, but the image or its mask is too small for so many.")
     features = measure(sample._replace(pixels=in_whole_cells(sample.pixels, "symmetric", zoom * CELL)))
     seeds = seeds_of(zoom * CELL)
-    coarse = Grid(cell_means(features, zoom), by_cell(inside, zoom * CELL), seeds.some_of_each(), zoom)
+    coarse = CellGrid(cell_means(features, zoom), by_cell(inside, zoom * CELL), seeds.some_of_each(), zoom)
     partition = find_regions(coarse, count if marks is None else None, seeds)
     return sharpen(partition, features, fine_inside, seeds_of(CELL))
 

@@ -9,6 +9,7 @@ from scipy import linalg
 from ..._engine.filters import smooth
 from ..._shared.types import Array
 
+# These were chosen on the mosaics that docs/segment.md names.
 # Lengths are in the cells that the features were measured in.
 _WINDOW_SIGMA, _NEARBY = 3, 5  # Windows this far apart hardly overlap, but are mostly of one texture.
 _LOCAL_SIGMA = 1.5
@@ -20,7 +21,7 @@ _CELLS_OF_FULL_WEIGHT = 128**2  # In a larger image, what counts is a region's s
 _LEAST_SPREAD = 1e-3
 
 
-class Grid:
+class CellGrid:
     """The cells of an image.
 
     Attributes
@@ -63,7 +64,8 @@ class Grid:
         beside = rows * width + np.minimum(columns + apart, width - 1)
         here, *nearby = np.split(self._smoothed_at(np.concatenate([self._spread_out, below, beside]), _WINDOW_SIGMA), 3)
         whitening = _whitening(np.concatenate([each - here for each in nearby]))
-        axes = linalg.eigh((whitened := here @ whitening).T @ whitened)[1][:, -_N_DIMENSIONS:]
+        whitened = here @ whitening
+        axes = linalg.eigh(whitened.T @ whitened)[1][:, -_N_DIMENSIONS:]
         return self.smooth(self.project(whitening @ axes), _WINDOW_SIGMA)
 
     @functools.cached_property

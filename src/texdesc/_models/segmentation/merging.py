@@ -6,9 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..._shared.types import Array
-from .grid import Grid
+from .grid import CellGrid
 from .partition import Partition, Seeds, first_regions
 
+# These were chosen on the mosaics that docs/segment.md names.
 _FIRST_COUNT, _FIRST_FOR_EACH_REGION = 22, 3
 _SHARE_AT_ONCE, _SHARE_WITH_MARKERS = 0.25, 0.5  # Of the merges that are still to come.
 _FINAL_ROUNDS = 2
@@ -23,7 +24,7 @@ _LEAST_SHARE_OF_A_MARKER = 0.15  # A smaller part of it in another region is tak
 _SEED_SIDE = 5  # In cells.
 
 
-def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
+def find_regions(grid: CellGrid, count: int | None, seeds: Seeds) -> Partition:
     """`count` regions, or those of the seeds' owners if there are any, or else as many as are distinct."""
     least = count or max(len(np.unique(seeds.owners)), 1)
     regions = first_regions(grid, max(_FIRST_COUNT, _FIRST_FOR_EACH_REGION * least))
@@ -34,7 +35,7 @@ def find_regions(grid: Grid, count: int | None, seeds: Seeds) -> Partition:
     if count is None and not len(seeds.cells):
         partition = _merged_while_alike(partition)
     else:
-        while len(partition) > count if count else not partition.owners.all():
+        while (len(partition) > count) if count else (0 in partition.owners):
             partition = _merged(partition, partition.merging_costs(_CLEAR_STEP), least)
     return _refined(partition, least)
 
@@ -46,7 +47,7 @@ def sharpen(partition: Partition, features: Array, inside: Array, seeds: Seeds) 
     if grid.zoom > 1:
         # A cell of each region is among the samples, so that none is dropped.
         numbers, firsts = np.unique(regions, return_index=True)
-        grid = Grid(features, inside, np.append(seeds.some_of_each(), firsts[numbers >= 0]))
+        grid = CellGrid(features, inside, np.append(seeds.some_of_each(), firsts[numbers >= 0]))
     sharp = Partition(grid, seeds, regions, partition.owners)
     for _ in range(_FINAL_ROUNDS):
         sharp = _refined(sharp, len(np.unique(partition.owners)) if len(seeds.cells) else len(partition))

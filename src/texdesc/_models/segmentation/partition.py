@@ -10,8 +10,9 @@ from scipy import linalg
 from ..._engine.threads import check_for_stop, run_all
 from ..._shared.types import Array
 from ..clusters import k_means
-from .grid import Grid
+from .grid import CellGrid
 
+# These were chosen on the mosaics that docs/segment.md names.
 # Lengths are in the cells that the features were measured in.
 _SHARE_CALM = 0.6  # The windows that change least from cell to cell lie away from borders.
 _PULL_OF_PLACE = 20  # What the image's side counts for beside the features, so that first regions are compact.
@@ -33,7 +34,7 @@ _BAND_CELLS = 2**14
 _TINY = 1e-6
 
 
-def first_regions(grid: Grid, count: int) -> Array:
+def first_regions(grid: CellGrid, count: int) -> Array:
     """Too many regions, by k-means on the windows."""
     places = np.indices(grid.inside.shape, np.float32) * np.float32(_PULL_OF_PLACE / max(grid.inside.shape))
     change = sum(np.square(slope) for plane in grid.windows for slope in np.gradient(plane))
@@ -62,7 +63,9 @@ class Seeds(NamedTuple):
 class Partition:
     """The region of each cell, from 0, or -1 outside. Each region has an owner: a marker, or 0 for none."""
 
-    def __init__(self, grid: Grid, seeds: Seeds, regions: Array, owners: Array, scores: Array | None = None) -> None:
+    def __init__(
+        self, grid: CellGrid, seeds: Seeds, regions: Array, owners: Array, scores: Array | None = None
+    ) -> None:
         """Regions without a sample are dropped. `scores` says how well each cell suits each region."""
         self.grid, self.seeds = grid, seeds
         kept = np.unique(regions.take(grid.samples))
@@ -132,7 +135,8 @@ class Partition:
         """
         means, residuals = self._means_and_residuals(self.grid.sampled_windows)
         members, sizes = self.regions.take(self.grid.samples), self._weights.sum(axis=1)
-        own = np.array([(rows := residuals[members == i]).T @ rows / size for i, size in enumerate(sizes)], np.float64)
+        by_region = (residuals[members == i] for i in range(len(self)))
+        own = np.array([rows.T @ rows / size for rows, size in zip(by_region, sizes, strict=True)], np.float64)
         shared = np.average(own, axis=0, weights=sizes)
         own += _SHARED_COVARIANCE * (shared - own) + (_SHRINKAGE * np.diag(shared).mean() + _TINY) * np.eye(len(shared))
 

@@ -16,6 +16,7 @@ from ..pixels.features import FINE_SIGMAS, Jet, log_contrast
 #: Those that are tried, in pixels.
 WINDOWS = (5, 10, 20)
 
+# These were chosen on the micrographs that docs/segment.md names.
 _SIGMAS_A_WINDOW = 4
 _MOST_SAMPLES = 5000
 _MOST_COUNTED = 6

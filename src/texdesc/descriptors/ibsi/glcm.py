@@ -82,7 +82,8 @@ class GLCM(Quantising):
         return None if self.bin_width is None else self.parts(int(self.bins(known["range"]).counts.max()))
 
     def fields(self, block: Block) -> Iterator[Codes]:
-        levels = self.bins(block.known["range"]).quantise(values := block.padded(self.halo))
+        values = block.padded(self.halo)
+        levels = self.bins(block.known["range"]).quantise(values)
         own = Box(self.halo, self.halo, *block.box[2:])
         first, mask = own.crop(levels), block.padded_mask(self.halo)
         if self.value_range is not None:

@@ -36,7 +36,7 @@ class Bins(NamedTuple):
         return levels
 
 
-class Grid(NamedTuple):
+class LevelImage(NamedTuple):
     """The levels of an image or a volume from 1, with 0 where a voxel does not count and in a margin all around."""
 
     levels: Array
@@ -126,7 +126,7 @@ class Quantising(Descriptor):
             )
         return Bins(lows, highs, counts.astype(np.intp), float(self.bin_width))
 
-    def grid(self, values: Array, mask: Array | None, extent: tuple[float, float], margin: int = 1) -> Grid:
+    def grid(self, values: Array, mask: Array | None, extent: tuple[float, float], margin: int = 1) -> LevelImage:
         """`extent` is that of the whole region, of which this may be a slab."""
         bins, counted = self.bins(extent), self.counted(values, mask)
         is_native = values.dtype in (np.uint8, np.uint16, np.float32)
@@ -139,4 +139,4 @@ class Quantising(Descriptor):
         np.add(own, 1, out=inner, dtype=np.uint16)
         if counted is not None:
             inner *= counted
-        return Grid(levels, int(bins.counts[0]))
+        return LevelImage(levels, int(bins.counts[0]))

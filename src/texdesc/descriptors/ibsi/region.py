@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernels import cooccurrence, matrices
 from ..._shared.types import Array
-from .levels import Grid
+from .levels import LevelImage
 
 
 def _shared_names(small: str, large: str, low: str, high: str, j: str, share: str, spread: str) -> list[str]:
@@ -38,7 +38,7 @@ FEATURES = {
 }
 
 
-def count_pairs(grid: Grid, distance: int, n_layers: int | None = None) -> Array:
+def count_pairs(grid: LevelImage, distance: int, n_layers: int | None = None) -> Array:
     """The co-occurrence matrix of each direction, for the pairs that begin in the first layers within the margin."""
     steps, flat = distance * grid.steps, grid.levels.ravel()
     start, stop = steps[-1], len(flat) - steps[-1]
@@ -62,7 +62,7 @@ class Region:
     Its `outline` is the mask before `value_range` took anything out, or None for all of the grid.
     """
 
-    def __init__(self, grid: Grid, outline: Array | None, merge: bool) -> None:
+    def __init__(self, grid: LevelImage, outline: Array | None, merge: bool) -> None:
         self._grid, self._outline, self._merge = grid, outline, merge
         self._levels, self._steps = grid.levels.ravel(), grid.steps
         self._n_voxels = int(np.count_nonzero(grid.levels))
@@ -121,7 +121,8 @@ class Region:
 
     def ngtdm(self) -> Array:
         _, counts, differences = self._neighbours
-        matrices.measure_tone_differences(counts, differences, features := np.zeros(len(FEATURES["ngtdm"])))
+        features = np.zeros(len(FEATURES["ngtdm"]))
+        matrices.measure_tone_differences(counts, differences, features)
         return features
 
     def ngldm(self) -> Array:

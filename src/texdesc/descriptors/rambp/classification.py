@@ -43,7 +43,8 @@ def classify_box(padded: Array, height: int, width: int, side: int, tie: float, 
     to_sort = Box(0, 0, groups.height + side - 1, groups.width + side - 1).copy_from(padded)
     # NumPy's stable sort of uint16 is a radix sort.
     ranking = to_sort.argsort(axis=None, kind="stable" if padded.dtype == np.uint16 else None)
-    bdnd.classify_deep(to_sort, ranking, side, tie, rules, passes := np.empty_like(clean))
+    passes = np.empty_like(clean)
+    bdnd.classify_deep(to_sort, ranking, side, tie, rules, passes)
     return np.where(clean == bdnd.DOUBTFUL, passes, clean)
 
 

@@ -15,15 +15,15 @@ from ..._engine.fields import Field, Part
 from ..._engine.plan import Layout, Survey
 from ..._engine.statistics import Statistic
 from ..._engine.threads import in_turn
-from ..._restoration.levels import Scale
+from ..._restoration.levels import Standardiser
 from ..._restoration.light import Light, even_out
-from ..._restoration.overview import BLOCK_SHAPE, Glimpse, Overview, repair_beside
+from ..._restoration.overview import BLOCK_SHAPE, Overview, Thumbnail, repair_beside
 from ..._restoration.repair import Repaired, counted_pixels
 from ..._restoration.spectra import FINEST_DETAIL, noise_to_remove, remove_white_noise
 from ..._shared.types import Array
 from ..base import Descriptor, name_bins
 from .canvas import REACH, Canvas
-from .measures import FLAT, HARMONIC_SUMS, MEASURES, InSomeRows, Typical, harmonic_strengths
+from .measures import FLAT, HARMONIC_SUMS, MEASURES, InSomeRows, PlaneStatistics, harmonic_strengths
 
 _BAND_SIGMAS = (1.0, 2.0, 4.0)  # With the image itself, these bound the three bands.
 _MOST_PIXELS_WITH_PLANES = 2**24  # A larger image smooths again for each pass, which takes a fifth of the memory.
@@ -109,7 +109,7 @@ class Robust(Descriptor):
             inside = grown.counted()
             images = np.empty(inside.shape, np.float32)
             for n, pixels in enumerate(grown.pixels):
-                overview = block.known.get("overview") or Overview(Scale.of(pixels))
+                overview = block.known.get("overview") or Overview(Standardiser.of(pixels))
                 values = overview.scale.standardise(pixels)
                 blank = overview.blank_in(grown.box)
                 values, left_out = self.repair(blank, values, inside[n]) if self.repairs else Repaired(values)
@@ -177,7 +177,7 @@ class Robust(Descriptor):
         return [self._survey_overview, self._survey_noise, self._survey_bands, self._survey_planes]
 
     def _survey_overview(self, block: Block) -> dict[str, Statistic]:
-        return {} if block.is_whole else {"overview": Glimpse.of(block)}
+        return {} if block.is_whole else {"overview": Thumbnail.of(block)}
 
     def _survey_noise(self, block: Block) -> dict[str, Statistic]:
         (canvas, images), workspace = self._restored(block), self._workspace(block)
@@ -195,13 +195,14 @@ class Robust(Descriptor):
 
     def fields(self, block: Block) -> Iterator[Field]:
         canvas, planes = self._restored(block).canvas, self._planes(block)
-        typical = dict(zip(planes, Typical.of(block.known["planes"]), strict=True))
+        typical = dict(zip(planes, PlaneStatistics.of(block.known["planes"]), strict=True))
         for each in self.measurements:
             field = MEASURES[each.measure].compute(canvas, planes[each.plane], each.sigma, typical[each.plane])
             yield field if canvas.row_step == 1 else InSomeRows(canvas, field)
 
     def for_windows(self) -> Descriptor:
-        (in_every_row := copy.copy(self)).may_skip_rows = False
+        in_every_row = copy.copy(self)
+        in_every_row.may_skip_rows = False
         return in_every_row
 
     def parts(self) -> list[Part]:

@@ -19,7 +19,7 @@ FLAT = 1e-4
 _RING_TIE = 1e-6
 
 
-class Typical(NamedTuple):
+class PlaneStatistics(NamedTuple):
     """A plane's statistics over each image."""
 
     mean: Array
@@ -29,22 +29,24 @@ class Typical(NamedTuple):
     floor: Array  # The difference that counts as none.
 
     @classmethod
-    def of(cls, jet_means: Array) -> list["Typical"]:
+    def of(cls, jet_means: Array) -> list["PlaneStatistics"]:
         """One for each plane, from means with axes (plane, statistic, image)."""
         mean, power, slope, anisotropy = jet_means.swapaxes(0, 1)
         spread = np.sqrt(np.maximum(power - mean * mean, 0))
         return list(map(cls, mean, spread, slope, anisotropy, FLAT * spread + 1e-9))
 
 
-def strength(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+def strength(canvas: Canvas, plane: Array, sigma: float, typical: PlaneStatistics) -> Codes:
     return _jet_codes(jets.strength_codes, canvas, plane, sigma, typical)
 
 
-def structure(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+def structure(canvas: Canvas, plane: Array, sigma: float, typical: PlaneStatistics) -> Codes:
     return _jet_codes(jets.structure_codes, canvas, plane, sigma, typical)
 
 
-def _jet_codes(kernel: Callable[..., None], canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+def _jet_codes(
+    kernel: Callable[..., None], canvas: Canvas, plane: Array, sigma: float, typical: PlaneStatistics
+) -> Codes:
     codes = canvas.new_codes()
     kernel(plane, canvas.sites, sigma, typical, codes)
     return Codes(codes, mask=canvas.mask)
@@ -57,7 +59,7 @@ def _ring(radius: int, row_length: int) -> Ring:
     return ring._replace(weights=ring.weights.astype(np.float32))
 
 
-def rings(canvas: Canvas, plane: Array, sigma: float, typical: Typical) -> Codes:
+def rings(canvas: Canvas, plane: Array, sigma: float, typical: PlaneStatistics) -> Codes:
     """MRELBP's three codes, on rings at about 3σ and 1.5σ."""
     rows, left, _ = canvas.sites
     padded, radius, codes = Padded.of(plane, (0, left)), int(3 * sigma), canvas.new_codes(2)
@@ -99,11 +101,11 @@ class Directions(NamedTuple):
         jets.orientation_sums(self.plane, self.canvas.sites, self.of_curvature, grid, position, sums)
 
 
-def edge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typical) -> Directions:
+def edge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: PlaneStatistics) -> Directions:
     return Directions(canvas, plane, of_curvature=False)
 
 
-def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: Typical) -> Directions:
+def ridge_directions(canvas: Canvas, plane: Array, _sigma: float, _typical: PlaneStatistics) -> Directions:
     return Directions(canvas, plane, of_curvature=True)
 
 
@@ -116,7 +118,7 @@ def harmonic_strengths(sums: Array) -> Array:
 
 
 class Measure(NamedTuple):
-    compute: Callable[[Canvas, Array, float, Typical], Field]
+    compute: Callable[[Canvas, Array, float, PlaneStatistics], Field]
     axes: dict[str, int]  # Of its features.
     is_of_directions: bool = False
 

@@ -1,4 +1,4 @@
-"""The signs of a defect: maps in which more is worse, and a few numbers for the image as a whole."""
+"""Anomaly maps, in each of which more is worse, and a few numbers for the image as a whole."""
 
 import math
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ from .features import (
     squares_of,
 )
 
+# These were chosen on the surfaces that docs/defects.md names.
 _STAIN_SIGMAS, _SHADING_SIGMA = (0.9, 3), 5  # In squares.
 _ENERGY_POWER = 0.3
 _MARK_REACHES = [reach + sigma for sigma, reach in MARK_SCALES]
@@ -38,18 +39,18 @@ _EXPOSURE_DRIFT, _HUE_DRIFT, _ENERGY_DRIFTS = math.log(2), 0.15, (3.5, 2, 1.5, 1
 class Family(NamedTuple):
     """Maps of one kind, which share what is learnt of their variance."""
 
-    maps: Array  # With axes (sign, row of squares, column).
+    maps: Array  # With axes (map, row of squares, column).
     least: float
     reaches: Sequence[float]  # How far each looks, in pixels.
 
 
-class Signs(NamedTuple):
+class AnomalyMaps(NamedTuple):
     maps: Array  # Those of all families. They are -inf where they do not count.
     overall: Array  # The exposure, the typical energy of each filter, and the typical hues.
-    kinds: "Kinds"
+    kinds: "MapKinds"
 
     @classmethod
-    def of(cls, sample: Picture, black: float) -> "Signs":
+    def of(cls, sample: Picture, black: float) -> "AnomalyMaps":
         counted = squares_of(sample)
         features = measure(sample, black, counted)
         narrow, wide = map(by_square, features.energies)
@@ -68,11 +69,11 @@ class Signs(NamedTuple):
         overall = np.append(features.exposure, medians(np.concatenate([wide, broad[1:]]), counted))
         drifts = [_EXPOSURE_DRIFT, *np.repeat(_ENERGY_DRIFTS, N_ANGLES), *[_HUE_DRIFT] * len(broad[1:])]
         least = np.repeat(np.array([each.least for each in families], np.float32), lengths)
-        return cls(maps, overall, Kinds(np.repeat(range(len(families)), lengths), least, np.array(drifts)))
+        return cls(maps, overall, MapKinds(np.repeat(range(len(families)), lengths), least, np.array(drifts)))
 
 
-class Kinds(NamedTuple):
-    """What is known of the signs whatever the image."""
+class MapKinds(NamedTuple):
+    """What is known of the maps whatever the image."""
 
     families: Array  # A number for each map.
     least: Array  # For each map.

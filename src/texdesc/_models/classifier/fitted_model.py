@@ -1,4 +1,4 @@
-"""All that a fitted classifier needs to answer, and its way from samples to verdicts."""
+"""All that a fitted classifier needs to answer, and its way from samples to predictions."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -16,47 +16,48 @@ from ..samples import mirrored, repair_all
 from . import views
 from .blanks import is_blank
 from .copies import FARTHEST
-from .experts import Ensemble, Verdicts
+from .experts import Ensemble, Predictions
 from .vectors import Describer, Scaling
 
-# A query must suit a class this much better at half its size, since a second chance also helps a stranger.
-_DOUBT_OF_NEARNESS = 0.15
-_LOG_NOVELTY_OF_BLANKS = math.log(2)
+# These were chosen on the even-numbered classes of TC10 and USPTex, and on NEU and KTH-TIPS.
+# A query must suit a class this much better at half its size, since a second chance helps unknown classes too.
+_NOVELTY_PENALTY_FOR_SHRINKING = 0.15
+_LOG_NOVELTY_OF_BLANKS = math.log(2)  # Any novelty above 1 is unknown.
 
 
-class Recogniser(NamedTuple):
+class FittedModel(NamedTuple):
     describer: Describer
     scaling: Scaling
     ensembles: dict[str, Ensemble]  # "main", and perhaps "grey" for grey queries to a model with colour.
     may_be_nearer: Array  # For each class, whether it is recognised in a shrunk query too.
     may_be_blank: Array  # For each class, whether its own images are flat or pure noise.
 
-    def judge(self, samples: list[Picture]) -> Verdicts:
+    def predict(self, samples: list[Picture]) -> Predictions:
         repaired = repair_all(samples, self.describer.keep)
-        verdicts = self._judge_as_they_are(repaired)
+        predictions = self._predict_at_own_size(repaired)
         if self.may_be_nearer.any():
-            shrunk = self._judge_as_they_are(list(map(self._from_afar, repaired)))
-            shrunk = shrunk._replace(log_novelty=shrunk.log_novelty + _DOUBT_OF_NEARNESS)
-            is_nearer = self.may_be_nearer[shrunk.likeliest] & (shrunk.log_novelty < verdicts.log_novelty)
-            verdicts.scores[is_nearer] = shrunk.scores[is_nearer]
-            verdicts.log_novelty[is_nearer] = shrunk.log_novelty[is_nearer]
-        for i in np.flatnonzero(~self.may_be_blank[verdicts.likeliest]):
+            shrunk = self._predict_at_own_size(list(map(self._shrunk, repaired)))
+            shrunk = shrunk._replace(log_novelty=shrunk.log_novelty + _NOVELTY_PENALTY_FOR_SHRINKING)
+            is_nearer = self.may_be_nearer[shrunk.likeliest] & (shrunk.log_novelty < predictions.log_novelty)
+            predictions.scores[is_nearer] = shrunk.scores[is_nearer]
+            predictions.log_novelty[is_nearer] = shrunk.log_novelty[is_nearer]
+        for i in np.flatnonzero(~self.may_be_blank[predictions.likeliest]):
             if is_blank(samples[i]):
-                verdicts.log_novelty[i] = max(verdicts.log_novelty[i], _LOG_NOVELTY_OF_BLANKS)
-        return verdicts
+                predictions.log_novelty[i] = max(predictions.log_novelty[i], _LOG_NOVELTY_OF_BLANKS)
+        return predictions
 
-    def _from_afar(self, sample: Picture) -> Picture:
+    def _shrunk(self, sample: Picture) -> Picture:
         return views.usable(views.shrunk(mirrored(sample), FARTHEST), sample, self.describer.can_describe)
 
-    def _judge_as_they_are(self, samples: list[Picture]) -> Verdicts:
+    def _predict_at_own_size(self, samples: list[Picture]) -> Predictions:
         rows = self.describer.describe(samples, self.scaling.lengths.tolist())
         self.scaling.apply(rows)
         for_grey = np.array([sample.pixels.ndim == 2 and "grey" in self.ensembles for sample in samples])
-        verdicts = Verdicts(np.empty((len(rows), len(self.may_be_nearer))), np.empty(len(rows)))
+        predictions = Predictions(np.empty((len(rows), len(self.may_be_nearer))), np.empty(len(rows)))
         for key, chosen in (("main", ~for_grey), ("grey", for_grey)):
             if chosen.any():
-                verdicts.scores[chosen], verdicts.log_novelty[chosen] = self.ensembles[key].judge(rows[chosen])
-        return verdicts
+                predictions.scores[chosen], predictions.log_novelty[chosen] = self.ensembles[key].predict(rows[chosen])
+        return predictions
 
     def to_arrays(self) -> dict[str, Any]:
         describer = self.describer
@@ -75,10 +76,10 @@ class Recogniser(NamedTuple):
     @classmethod
     def from_arrays(
         cls, stored: Mapping[str, Array], n_classes: int, functions: Sequence[Callable[..., Any]]
-    ) -> "Recogniser":
+    ) -> "FittedModel":
         members, scaling = storage.members_from_arrays(stored, functions), Scaling(**under_prefix("scaling", stored))
         keys = ("main", "grey") if under_prefix("grey", stored) else ("main",)
-        recogniser = cls(
+        fitted = cls(
             Describer(
                 members, bool(stored["has_channels"]), CommonDepth.from_arrays(stored), Keep(int(stored["keep"]))
             ),
@@ -95,6 +96,6 @@ class Recogniser(NamedTuple):
             each.has_fixed_length and each.n_features != n for each, n in zip(members, scaling.lengths, strict=True)
         ):
             raise ValueError("its parts do not fit each other")
-        for ensemble in recogniser.ensembles.values():
+        for ensemble in fitted.ensembles.values():
             ensemble.check(n_features, n_classes)
-        return recogniser
+        return fitted
