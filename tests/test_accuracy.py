@@ -189,7 +189,7 @@ def test_the_classifier_at_other_distances(data_folder):
     [
         ("dagm", 99, 97, 5),
         ("fabric_1", 99, 100, 15),
-        ("fabric_2", 96, 75, 17),
+        ("fabric_2", 96, 75, 0),
         ("magnetic_tile", 78, 30, 9),
         ("wood", 93, 84, 13),
     ],
@@ -199,6 +199,5 @@ def test_the_detector_on_real_surfaces(data_folder, surface, least_auroc, least_
     auroc, found, *false_alarms, found_if_misled = scores
     assert auroc >= least_auroc
     assert found >= least_found
-    n_conditions = len(false_alarms) - (surface == "fabric_2")  # docs/defects.md tells why a mask fails there.
-    assert max(false_alarms[:n_conditions]) <= most_false_alarms
+    assert max(false_alarms) <= most_false_alarms
     assert found_if_misled >= 0.9 * found

@@ -50,13 +50,20 @@ class AnomalyMaps(NamedTuple):
     kinds: "MapKinds"
 
     @classmethod
-    def of(cls, sample: Picture, black: float) -> "AnomalyMaps":
+    def of(cls, sample: Picture, black: float, usual_overall: Array | None = None) -> "AnomalyMaps":
+        """`usual_overall` is the good images' `overall`, if that is known."""
         counted = squares_of(sample)
         features = measure(sample, black, counted)
         narrow, wide = map(by_square, features.energies)
         sharp, broad = (by_square(smooth(features.tones, sigma)) for sigma in TONE_SIGMAS)
         marks = Family(features.marks, _LEAST_MARK, np.repeat(_MARK_REACHES, N_MARKS).tolist())
-        energies, tones = (_either_way(each, counted) for each in (_energies(narrow, wide), _tones(sharp, broad)))
+        overall = np.append(features.exposure, medians(np.concatenate([wide, broad[1:]]), counted))
+        shifts = np.zeros(len(wide), np.float32)
+        if usual_overall is not None and sample.mask is not None and not sample.mask.all():
+            # A mask may select a part that is not typical of the surface, as if sharpness varies across it.
+            shifts[:] = (usual_overall - overall)[1 : 1 + len(wide)]
+        energies = _either_way(_energies(narrow, wide), counted, np.tile(shifts, len(WINDOW_SIGMAS))[:, None, None])
+        tones = _either_way(_tones(sharp, broad), counted, np.zeros(1, np.float32))
         # Tolerances take logarithms, and these are logarithms already. A power keeps great changes apart from small.
         np.divide(np.expm1(_ENERGY_POWER * energies.maps), _ENERGY_POWER, out=energies.maps)
 
@@ -66,7 +73,6 @@ class AnomalyMaps(NamedTuple):
             needed = np.concatenate([each.reaches for each in families])[:, None, None]
             maps[_clearances(sample.mask) <= needed] = -np.inf
         maps[:, ~counted] = -np.inf
-        overall = np.append(features.exposure, medians(np.concatenate([wide, broad[1:]]), counted))
         drifts = [_EXPOSURE_DRIFT, *np.repeat(_ENERGY_DRIFTS, N_ANGLES), *[_HUE_DRIFT] * len(broad[1:])]
         least = np.repeat(np.array([each.least for each in families], np.float32), lengths)
         return cls(maps, overall, MapKinds(np.repeat(range(len(families)), lengths), least, np.array(drifts)))
@@ -95,10 +101,11 @@ def _tones(sharp: Array, broad: Array) -> Family:
     return Family(np.concatenate([sharp, broad, stain - around, broad - shading]), _LEAST_TONE, reaches.tolist())
 
 
-def _either_way(family: Family, counted: Array) -> Family:
-    """The rises above what is typical of the image, and then the falls."""
+def _either_way(family: Family, counted: Array, shifts: Array) -> Family:
+    """The rises and then the falls, beyond both what is typical of the image and that plus the `shifts`."""
     changes = family.maps - medians(family.maps, counted)
-    return Family(np.concatenate([changes, -changes]), family.least, [*family.reaches] * 2)
+    rises, falls = changes - np.maximum(shifts, 0), np.minimum(shifts, 0) - changes
+    return Family(np.concatenate([rises, falls]), family.least, [*family.reaches] * 2)
 
 
 def _clearances(mask: Array) -> Array:

@@ -105,7 +105,8 @@ class Surface(NamedTuple):
 
     def score_squares(self, sample: Picture) -> Array:
         """Far below the threshold a score fades to 0, and above it, it rises by about 1 for each spread."""
-        anomalies, own = AnomalyMaps.of(sample, self.black), self.tolerances
+        own = self.tolerances
+        anomalies = AnomalyMaps.of(sample, self.black, own.overall)
         usual, spreads = (zones.at_squares(each, anomalies.maps.shape[1:]) for each in (own.usual, own.spreads))
         beyond = np.maximum(own.excess(anomalies.maps, usual, spreads) - np.float32(self.threshold), _FAINTEST)
         scores = np.logaddexp(0, beyond + np.float32(math.log(math.e - 1)))
