@@ -1,1 +1,1 @@
-"""Benchmarks: `suite` for asv, `compare` for ratios to the peers, and `results` for accuracy."""
+"""Benchmarks of `speed` and of `accuracy`, and the `data` that they load or generate."""

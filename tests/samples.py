@@ -1,5 +1,7 @@
 """Seeded images of the kinds that break kernels."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from hypothesis import strategies as st
 from skimage import data
@@ -36,8 +38,30 @@ def make(kind, shape, seed=0):
 images = st.builds(make, st.sampled_from(KINDS), st.tuples(st.integers(1, 14), st.integers(1, 70)), st.integers(0, 999))
 
 
-_PATCHES = [load()[:64, x : x + 64] for load in (data.brick, data.grass, data.gravel) for x in (0, 200)]
-#: Every descriptor by name, with its defaults. Those that learn have seen three photographs.
-DESCRIPTORS = {name: kind().fit(_PATCHES, [0, 0, 1, 1, 2, 2]) for name, kind in KINDS_OF_DESCRIPTOR.items()}
+#: How far apart the robust vectors of two 128×150 patches of gravel lie.
+SIBLING_DISTANCE = 0.008
+
+
+class _FittedWhenNeeded(Mapping):
+    """Every built-in descriptor by name, with its defaults. Those that learn have seen three photographs."""
+
+    def __init__(self):
+        self._kinds, self._fitted = dict(KINDS_OF_DESCRIPTOR), {}
+
+    def __getitem__(self, name):
+        if name not in self._fitted:
+            patches = [load()[:64, x : x + 64] for load in (data.brick, data.grass, data.gravel) for x in (0, 200)]
+            self._fitted[name] = self._kinds[name]().fit(patches, [0, 0, 1, 1, 2, 2])
+        return self._fitted[name]
+
+    def __iter__(self):
+        return iter(self._kinds)
+
+    def __len__(self):
+        return len(self._kinds)
+
+
+DESCRIPTORS = _FittedWhenNeeded()
+LEARNERS = [name for name, kind in KINDS_OF_DESCRIPTOR.items() if kind().learns]
 NOT_NORMALISED = {"glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm", "ibsi", "lbpv", "sslbp", "dlbp", "dis", "fisher"}
 NOT_NORMALISED |= {"lbpd"}

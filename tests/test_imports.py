@@ -23,3 +23,8 @@ def test_no_modules_import_each_other_in_a_circle():
                 named = (f"{source}.{each.name}" for each in node.names)
                 imports[name] |= {each if each in paths else source for each in named}
     assert set(graphlib.TopologicalSorter(imports).static_order()) == set(paths)
+
+
+def test_only_documented_names_look_public():
+    names = {path.stem for path in SOURCE.iterdir() if path.suffix != ".typed" and not path.name.startswith("_")}
+    assert names == {"cli", "dask", "datasets", "descriptors", "evaluation", "io", "noise", "plot", "sklearn"}

@@ -163,7 +163,7 @@ def test_a_fisher_vector_of_a_function(tmp_path):
         load_model(tmp_path / "model.npz")
 
 
-@pytest.mark.parametrize("name", [name for name, descriptor in samples.DESCRIPTORS.items() if descriptor.learns])
+@pytest.mark.parametrize("name", samples.LEARNERS)
 def test_fitting_is_seeded_and_survives_saving(name, tmp_path):
     images = [samples.GRAVEL[200:256, x : x + 56] for x in (0, 100)]
     first, second = (as_descriptor(name).fit(images, ["a", "b"]) for _ in range(2))

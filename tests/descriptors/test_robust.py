@@ -7,6 +7,7 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import SIBLING_DISTANCE
 from scipy import ndimage
 from skimage import data
 
@@ -28,8 +29,6 @@ DEGRADED = {
     "noise": noise.gaussian_noise(IMAGE, 20, rng=0),
     "blur": noise.gaussian_blur(IMAGE, 1.25),
 }
-# How far apart two patches of the same texture lie.
-SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:428, 200:350]))
 
 
 def on_canvas(shape):
@@ -80,6 +79,11 @@ def test_some_rows_of_a_large_image_stand_for_all(period):
     in_some, in_all = describe(image, mask=mask), describe(image, Robust().for_windows(), mask=mask)
     # Stripes have few phases in so few rows, but evenly spaced rows would see only one or two.
     assert 0 < chi2_distance(in_some, in_all) < SIBLING_DISTANCE / (2 if period else 10)
+
+
+def test_two_patches_of_one_texture_lie_as_far_apart_as_the_manual_says():
+    distance = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:428, 200:350]))
+    assert distance == pytest.approx(SIBLING_DISTANCE, rel=0.02)
 
 
 def test_stored_vectors_stay_valid():

@@ -11,8 +11,8 @@ from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
+from synthetic import camera, damage
 
-from benchmarks import camera, damage
 from texdesc import BadImagesError, TextureClassifier, load_model, noise
 from texdesc._models.classifier import experts, training
 from texdesc._models.classifier.blanks import is_blank
@@ -122,7 +122,7 @@ def test_noise_is_unknown_unless_a_class_is_of_noise(model):
     noises = list(damage.as_8bit(np.random.default_rng(0).normal(128, 20, (25, 96, 96))))
     assert not model.is_known(noises).any()
     with_noise = TextureClassifier(augment=False).fit(noises[:10] + QUERIES[:4], ["noise"] * 10 + ["brick"] * 4)
-    assert with_noise.is_known(noises[10:]).mean() > 0.7
+    assert with_noise.is_known(noises[10:]).mean() >= 0.93
 
 
 def test_the_answers_agree(model):
@@ -143,7 +143,13 @@ def test_it_tells_strangers(model):
         np.ones((50, 50)),
     ]
     assert not model.is_known(strangers).any()
-    assert model.is_known(QUERIES).mean() > 0.7
+
+
+def test_it_keeps_93_percent_of_clean_images_like_its_own():
+    corners = np.random.default_rng(0).permutation([(y, x) for y in range(0, 512, 64) for x in range(0, 512, 64)])
+    images = [sheet[y : y + 64, x : x + 64] for y, x in corners for sheet in PHOTOGRAPHS.values()]
+    fitted = TextureClassifier().fit(images[:30], list(PHOTOGRAPHS) * 10)
+    assert fitted.is_known(images[30:]).mean() >= 0.93
 
 
 def test_any_form_of_an_image_gives_the_same_answer(model, tmp_path):

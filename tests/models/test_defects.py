@@ -228,7 +228,7 @@ def test_missing_material_and_grossly_wrong_exposure_are_defects(detector):
     ],
 )
 def test_small_changes_raise_no_alarm(detector, change):
-    assert detector.is_defective([change(cloth(seed)) for seed in range(100, 120)]).mean() <= 0.1
+    assert detector.is_defective([change(cloth(seed)) for seed in range(100, 120)]).mean() <= 0.05
 
 
 def test_the_table_of_defects_and_the_least_area(detector):

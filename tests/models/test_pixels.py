@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 from sklearn.base import clone
+from synthetic.regions import mean_iou, strokes
 
-from benchmarks.micrographs import mean_iou, strokes
 from texdesc import BadImagesError, PixelClassifier, load_model, noise
 from texdesc._kernels.sampling import interpolate
 from texdesc._models.pixels.features import Jet

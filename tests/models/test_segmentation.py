@@ -5,15 +5,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 from skimage import data, feature
+from synthetic import regions
 
-from benchmarks import micrographs, mosaics
 from texdesc import noise, segment
 from texdesc._models import cells, gabor
 from texdesc.cli import main
 from texdesc.io import read_labels
 
-TRUTH = mosaics.layout(3, np.random.default_rng(1), 256)[:241, :255]
-MOSAIC = mosaics.paste([data.brick(), data.grass(), data.gravel()], TRUTH)
+TRUTH = regions.layout(3, np.random.default_rng(1), 256)[:241, :255]
+MOSAIC = regions.paste([data.brick(), data.grass(), data.gravel()], TRUTH)
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def labels():
 
 
 def test_a_given_number_with_the_largest_region_first(labels):
-    assert mosaics.share_right(labels, TRUTH) > 95
+    assert regions.share_right(labels, TRUTH) > 95
     assert np.argsort(-np.bincount(labels.ravel())).tolist() == [1, 2, 3, 0]
 
 
@@ -33,23 +33,23 @@ def test_neither_threads_nor_depth_nor_grey_channels_matter(labels):
 
 
 def test_it_chooses_the_number():
-    distinct = mosaics.paste([data.brick(), data.grass(), data.brick().T], TRUTH)
-    assert mosaics.share_right(segment(distinct), TRUTH) > 90
+    distinct = regions.paste([data.brick(), data.grass(), data.brick().T], TRUTH)
+    assert regions.share_right(segment(distinct), TRUTH) > 90
     assert segment(data.grass()[:200, :200]).max() == segment(np.zeros((90, 90))).max() == 1
 
 
 def test_markers_keep_their_values_through_noise():
     names = np.array([0, 7, 300, 2])
-    result = segment(noise.salt_and_pepper(MOSAIC, 0.3, rng=0), markers=names[mosaics.crosses(TRUTH)])
+    result = segment(noise.salt_and_pepper(MOSAIC, 0.3, rng=0), markers=names[regions.crosses(TRUTH)])
     assert np.mean(result == names[TRUTH]) > 0.95
 
 
 @pytest.mark.parametrize("n_strokes", [1, 3])
 def test_markers_find_things_smaller_than_the_wide_window(n_strokes):
     is_coin = ndimage.binary_opening(ndimage.binary_fill_holes(feature.canny(data.coins())), iterations=3)
-    markers = micrographs.strokes(2 - is_coin, count=n_strokes)
+    markers = regions.strokes(2 - is_coin, count=n_strokes)
     found = segment(data.coins(), markers=markers)
-    assert micrographs.mean_iou([found], [2 - is_coin]) > 80
+    assert regions.mean_iou([found], [2 - is_coin]) > 80
     assert_array_equal(segment(np.stack([data.coins()] * 5), markers=markers, channel_axis=0), found)
 
 
@@ -57,32 +57,32 @@ def test_without_markers_it_chooses_its_window_or_takes_one():
     rng = np.random.default_rng(0)
     truth = 1 + (ndimage.gaussian_filter(rng.normal(size=(256, 256)), 5) > 0)
     speckled = truth**2 * rng.gamma(3, size=truth.shape)
-    assert mosaics.share_right(segment(speckled, 2), truth) > 93
-    assert mosaics.share_right(segment(speckled, window=6), truth) > 93
-    assert mosaics.share_right(segment(speckled, 2, window=50), truth) < 80
+    assert regions.share_right(segment(speckled, 2), truth) > 93
+    assert regions.share_right(segment(speckled, window=6), truth) > 93
+    assert regions.share_right(segment(speckled, 2, window=50), truth) < 80
 
 
 @pytest.mark.parametrize("zoom", [0.6, 3])
 def test_a_window_may_follow_the_magnification(zoom):
     image, truth = noise.rescale(MOSAIC, zoom), ndimage.zoom(TRUTH, zoom, order=0)
-    assert mosaics.share_right(segment(image, 3, window=round(50 * zoom)), truth) > 90
-    assert np.mean(segment(image, markers=mosaics.crosses(truth), window=round(50 * zoom)) == truth) > 0.9
+    assert regions.share_right(segment(image, 3, window=round(50 * zoom)), truth) > 90
+    assert np.mean(segment(image, markers=regions.crosses(truth), window=round(50 * zoom)) == truth) > 0.9
 
 
 def test_one_label_may_cover_two_textures():
     names = np.array([0, 1, 1, 2])
-    assert np.mean(segment(MOSAIC, markers=names[mosaics.crosses(TRUTH)]) == names[TRUTH]) > 0.95
+    assert np.mean(segment(MOSAIC, markers=names[regions.crosses(TRUTH)]) == names[TRUTH]) > 0.95
 
 
 def test_patches_of_one_texture_share_a_label():
     truth = np.kron(np.indices((3, 3)).sum(axis=0) % 2 + 1, np.ones((128, 128), int))
-    assert mosaics.share_right(segment(mosaics.paste([data.grass(), data.brick()], truth), 2), truth) > 94
+    assert regions.share_right(segment(regions.paste([data.grass(), data.brick()], truth), 2), truth) > 94
 
 
 def test_color_alone_can_divide_an_image():
     tints = np.array([[0, 0, 0], [1, 0.6, 0.6], [0.6, 0.72, 0.6], [0.6, 0.68, 1]])  # All equally bright.
     image = (data.gravel()[:241, :255, None] * tints[TRUTH]).astype(np.uint8)
-    assert mosaics.share_right(segment(image, 3, channel_axis=-1), TRUTH) > 98
+    assert regions.share_right(segment(image, 3, channel_axis=-1), TRUTH) > 98
 
 
 def test_values_outside_the_mask_never_matter():
@@ -90,7 +90,7 @@ def test_values_outside_the_mask_never_matter():
     result = segment(np.where(mask, MOSAIC, np.nan), 2, mask=mask)
     assert_array_equal(result > 0, mask)
     assert_array_equal(result, segment(np.where(mask, MOSAIC, 1e9), 2, mask=mask))
-    assert mosaics.share_right(result, TRUTH * mask) > 97
+    assert regions.share_right(result, TRUTH * mask) > 97
 
 
 @pytest.mark.parametrize("image", [np.zeros((40, 9)), np.eye(20, dtype=bool), MOSAIC[:1], MOSAIC[:70, :70]])
@@ -144,7 +144,7 @@ def test_the_command(tmp_path, labels, monkeypatch):
     assert_array_equal(read_labels("labels.png"), labels)
     assert np.array(Image.open("overlay.png")).shape == (*MOSAIC.shape, 3)
     paints = np.array([[9, 9, 9, 0], [0, 0, 255, 255], [0, 255, 0, 255], [255, 0, 0, 255]], np.uint8)
-    Image.fromarray(paints[mosaics.crosses(TRUTH)]).save("scribbles.png")
+    Image.fromarray(paints[regions.crosses(TRUTH)]).save("scribbles.png")
     assert run("--markers", "scribbles.png", "-o", "labels.png").exit_code == 0
     assert np.mean(read_labels("labels.png") == TRUTH) > 0.95
     assert "named twice" in run("-o", "mosaic.png").stderr

@@ -8,9 +8,10 @@ import samples
 from numpy.testing import assert_allclose
 from skimage import data
 
-from texdesc import DefectDetector, Gallery, PixelClassifier, load_model
+from texdesc import DefectDetector, Gallery, PixelClassifier, describe, load_model
+from texdesc.io.archives import FORMAT_VERSIONS, kind_of
 
-STORED = Path(__file__).parents[1] / "data" / "models_v1"
+STORED, STORED_2 = (Path(__file__).parents[1] / "data" / name for name in ("models_v1", "models_v2"))
 QUERIES = [data.grass()[300:364, :64], data.brick()[300:364, :64]]
 
 
@@ -24,12 +25,36 @@ def test_a_detector_of_format_1():
     assert_allclose(load_model(STORED / "detector.npz").score_images(QUERIES), [0.246, 1.08], rtol=0.01)
 
 
+def test_a_descriptor_of_format_1():
+    assert_allclose(describe(QUERIES[0], load_model(STORED / "descriptor.npz"))[:2], [0.0844, 0.0317], rtol=0.01)
+
+
+def test_a_pixel_classifier_of_format_1():
+    probabilities = load_model(STORED / "pixel_classifier.npz").predict_proba(np.hstack(QUERIES))
+    assert_allclose(probabilities[32, [20, 108], 0], [0.954, 0.000169], atol=0.005)
+
+
+def test_a_classifier_of_format_2():
+    model = load_model(STORED_2 / "classifier.npz")
+    assert model.predict(QUERIES).tolist() == ["grass", "brick"]
+    assert_allclose(model.novelty(QUERIES), [0.613, 0.939], rtol=0.01)
+
+
+def test_a_detector_of_format_2():
+    assert_allclose(load_model(STORED_2 / "detector.npz").score_images(QUERIES), [0.349, 4.96], rtol=0.01)
+
+
+def test_a_file_of_every_format_version_is_kept():
+    kept = {(kind_of(path), int(np.load(path)["format_version"])) for path in STORED.parent.glob("*/*.npz")}
+    assert kept == {(kind, version + 1) for kind, latest in FORMAT_VERSIONS.items() for version in range(latest)}
+
+
 def fitted_descriptor(name):
     return lambda: samples.DESCRIPTORS[name]
 
 
 FREE = ("mistakes", "recalls")  # Any number of rows, and NaN, make sense in these.
-MODELS = {name: fitted_descriptor(name) for name, each in samples.DESCRIPTORS.items() if each.learns}
+MODELS = {name: fitted_descriptor(name) for name in samples.LEARNERS}
 MODELS["classifier"] = lambda: load_model(STORED / "classifier.npz")
 MODELS["detector 1"] = lambda: load_model(STORED / "detector.npz")
 MODELS["detector"] = lambda: DefectDetector().fit(QUERIES[:1])

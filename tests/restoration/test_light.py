@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import samples
 from numpy.testing import assert_allclose
+from samples import SIBLING_DISTANCE
 from scipy import ndimage
 from skimage import data
+from synthetic.light import TUNED_ON
 
-from benchmarks.light import TUNED_ON
 from texdesc import chi2_distance, describe
 from texdesc._engine.boxes import Box
 from texdesc._restoration import light
 from texdesc._restoration.levels import Standardiser
 
 FAINT = samples.GRAVEL // 3 + 100
-SIBLING_DISTANCE = chi2_distance(describe(FAINT[:128, :150]), describe(FAINT[300:428, 200:350]))
 
 
 def lit(name, image):

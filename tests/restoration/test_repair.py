@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageDraw
+from samples import SIBLING_DISTANCE
 from scipy import ndimage
 from skimage import data
+from synthetic import damage
 
-from benchmarks import damage
 from texdesc import Gallery, chi2_distance, describe, describe_many, knn_classify, noise, restore
 from texdesc._restoration.levels import Standardiser
 from texdesc._restoration.repair import repair
@@ -22,8 +23,6 @@ FAINT = IMAGE // 3 + 60
 ROWS, COLUMNS = np.indices(IMAGE.shape)
 DAMAGE = damage.FOREIGN_PARTS | damage.THIN_PARTS | damage.INEXACT_IMPULSES
 # How far apart two different textures lie, and two patches of one.
-STRANGER_DISTANCE = chi2_distance(describe(IMAGE), describe(data.grass()[:128, :150]))
-SIBLING_DISTANCE = chi2_distance(describe(IMAGE), describe(samples.GRAVEL[300:428, 200:350]))
 
 
 def distance(first, second):
@@ -168,7 +167,7 @@ def test_one_grey_level_of_one_pixel_hardly_moves_a_damaged_image(name, seed):
 )
 def test_no_repair_switches_on_with_a_jump(degrade):
     vectors = describe_many(degrade(FAINT, share) for share in np.linspace(0, 1, 41))
-    assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < STRANGER_DISTANCE / 2
+    assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < distance(IMAGE, data.grass()[:128, :150]) / 2
 
 
 def test_impulses_in_each_channel_of_a_color_file(tmp_path):

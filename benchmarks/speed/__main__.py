@@ -1,6 +1,6 @@
 """Print texdesc's speed as a ratio to its peers, timed in the same run.
 
-python -m benchmarks.compare [--write] [SECTION...]
+python -m benchmarks.speed [--write] [SECTION...]
 
 --write also puts the sections `headline`, `detours` and `memory` into docs/performance.md, whose figures are for AVX2.
 """
@@ -21,8 +21,8 @@ import texdesc
 from texdesc.descriptors import as_descriptor
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
+from ..markdown import choose, place, table
 from . import jobs, plain, recipes
-from .markdown import choose, place, table
 from .suite import collections, footprint, images
 from .suite.inputs import CALLS, CONTENTS, DESCRIPTORS, DTYPES, SIZES, make_histograms, make_image, make_patches
 from .timing import race, seconds

@@ -1,6 +1,6 @@
 """The peak memory of texdesc.dask.describe on files far larger than a cap on its process.
 
-python -m benchmarks.beyond_memory [--write]
+python -m benchmarks.speed.beyond_memory [--write]
 
 It writes up to 10 GiB to the temporary folder. The cap is Linux's limit on a process's data.
 """
@@ -21,7 +21,7 @@ from skimage.data import gravel
 
 import texdesc
 
-from .markdown import place, table
+from ..markdown import place, table
 
 CAP = 2**30
 TILE = np.tile(gravel(), (2, 2))

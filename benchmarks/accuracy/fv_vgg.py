@@ -1,6 +1,7 @@
 """FV-VGGVD on Brodatz and TC10: a Fisher vector of a pretrained VGG's last convolution, with linear SVMs.
 
-pip install torch safetensors huggingface_hub && TEXDESC_DATA=that/folder python -m benchmarks.fv_vgg [SECTION...]
+pip install torch safetensors huggingface_hub
+TEXDESC_DATA=that/folder python -m benchmarks.accuracy.fv_vgg [SECTION...]
 """
 
 import sys
@@ -18,8 +19,9 @@ import texdesc
 from texdesc.descriptors import Fisher
 from texdesc.evaluation.papers.tables import TRAINING_TILES
 
-from .markdown import choose, place
-from .scoring import by_descriptor, headings, load, score_table
+from ..data.sets import load
+from ..markdown import choose, place
+from .scoring import by_descriptor, headings, score_table
 
 STAGES = [(0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)]  # VGG-16's convolutions, between its poolings.
 IMAGENET_MEAN, IMAGENET_DEVIATION = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 1, 3, 1, 1))

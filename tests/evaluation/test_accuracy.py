@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from skimage.data import grass, gravel
+from synthetic import damage, light
 
-from benchmarks import classifier, damage, light, maps
 from texdesc import (
-    TextureClassifier,
     chi2_distance,
     datasets,
     describe,
@@ -124,6 +123,23 @@ def test_robust_beats_mrelbp_elsewhere(data_folder, name, clean_target):
     assert all(robust > mrelbp for robust, mrelbp in zip(measured[:5], measured[5:], strict=True)), measured
 
 
+@pytest.mark.parametrize("name", ["brodatz", "usptex", "neu"])
+def test_restore_spares_clean_images(data_folder, name):
+    images = (
+        image if isinstance(image, np.ndarray) else read_image(image)
+        for image in datasets.load(data_folder / name).images
+    )
+    assert np.mean([np.mean(restore(image) != image) > 0.01 for image in images]) <= 0.02
+
+
+@pytest.mark.parametrize("sheet", [21, 32, 34, 49, 59, 62])
+def test_a_sliding_crop_moves_the_vector_smoothly(data_folder, sheet):
+    image = read_image(data_folder / "brodatz" / f"D{sheet}.png")
+    vectors = describe_many(image[400:528, left : left + 128] for left in range(0, 512, 4))
+    stranger_distance = chi2_distance(describe(gravel()[:128, :128]), describe(grass()[:128, :128]))
+    assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < 0.75 * stranger_distance
+
+
 def test_robust_on_damaged_outex(tc10, tmp_path):
     known, queries, rng = describe_many(tc10.images[:480]), tc10.test[::16], np.random.default_rng(0)
 
@@ -145,59 +161,3 @@ def test_robust_under_uneven_light_and_thin_damage(data_folder):
     conditions = {lambda image, _level, rng, name=name: changes[name](image, rng): 1 for name in least}
     measured = dict(zip(least, scores(usptex, "robust", conditions), strict=True))
     assert {name: accuracy for name, accuracy in measured.items() if accuracy < least[name]} == {}
-
-
-@pytest.mark.parametrize("name", ["brodatz", "usptex", "neu"])
-def test_restore_spares_clean_images(data_folder, name):
-    images = (
-        image if isinstance(image, np.ndarray) else read_image(image)
-        for image in datasets.load(data_folder / name).images
-    )
-    assert np.mean([np.mean(restore(image) != image) > 0.01 for image in images]) <= 0.02
-
-
-@pytest.mark.parametrize("sheet", [21, 32, 34, 49, 59, 62])
-def test_a_sliding_crop_moves_the_vector_smoothly(data_folder, sheet):
-    image = read_image(data_folder / "brodatz" / f"D{sheet}.png")
-    vectors = describe_many(image[400:528, left : left + 128] for left in range(0, 512, 4))
-    stranger_distance = chi2_distance(describe(gravel()[:128, :128]), describe(grass()[:128, :128]))
-    assert np.diag(chi2_distance(vectors[1:], vectors[:-1])).max() < 0.75 * stranger_distance
-
-
-def test_the_classifier_on_rotated_outex(tc10):
-    model = TextureClassifier().fit([tc10.images[i] for i in tc10.train[::2]], tc10.labels[tc10.train[::2]])
-    test, rng = tc10.test[::19], np.random.default_rng(0)
-    for name, degrade in classifier.TAUGHT.items():
-        assert model.score([degrade(tc10.images[i], rng) for i in test], tc10.labels[test]) >= 0.985, name
-    assert model.is_known([tc10.images[i] for i in test]).mean() >= 0.93
-    assert not model.is_known(list(classifier.empty_frames(rng))).any()
-
-
-@pytest.mark.parametrize(("name", "least"), [("steel", [60, 60, 60]), ("superalloy", [67, 78, 86])])
-def test_pixels_of_micrographs(data_folder, name, least):
-    assert [min(pair) for pair in zip(maps.micrograph_scores(name), least, strict=True)] == least
-
-
-def test_the_classifier_at_other_distances(data_folder):
-    dataset = classifier.kth_tips()
-    model = TextureClassifier().fit([dataset.images[i] for i in dataset.train], dataset.labels[dataset.train])
-    assert model.score([dataset.images[i] for i in dataset.test], dataset.labels[dataset.test]) >= 0.94
-
-
-@pytest.mark.parametrize(
-    ("surface", "least_auroc", "least_found", "most_false_alarms"),
-    [
-        ("dagm", 99, 97, 5),
-        ("fabric_1", 99, 100, 15),
-        ("fabric_2", 96, 75, 0),
-        ("magnetic_tile", 78, 30, 9),
-        ("wood", 93, 84, 13),
-    ],
-)
-def test_the_detector_on_real_surfaces(data_folder, surface, least_auroc, least_found, most_false_alarms):
-    scores = maps.score_surface(*maps.read_surface(data_folder / "defects" / surface))
-    auroc, found, *false_alarms, found_if_misled = scores
-    assert auroc >= least_auroc
-    assert found >= least_found
-    assert max(false_alarms) <= most_false_alarms
-    assert found_if_misled >= 0.9 * found

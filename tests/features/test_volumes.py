@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
+from synthetic import volumes as synthetic
 
 import texdesc
-from benchmarks import volumes as synthetic
 from texdesc import describe, describe_volume, feature_names, read_volume, regions_table
 from texdesc._features import stacks
 from texdesc.cli import main
 from texdesc.io.overlays import write_labels
 from texdesc.io.writing import write_columns
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 VOLUME = samples.GRAVEL[:234, :220].reshape(18, 52, 55)
 BALL = np.linalg.norm(np.indices(VOLUME.shape).T - [8, 25, 30], axis=-1).T < 11
 
@@ -59,9 +59,10 @@ def test_every_descriptor_and_values_outside_the_mask_never_matter(name):
     assert name in samples.NOT_NORMALISED or features.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("descriptor", ["glcm", "lbp", "robust", "clbp+glcm", np.std, samples.DESCRIPTORS["lbp_var"]])
+@pytest.mark.parametrize("descriptor", ["glcm", "lbp", "robust", "clbp+glcm", np.std, "lbp_var"])
 @pytest.mark.parametrize("options", [{}, {"mask": BALL}, {"spacing": (1.5, 1, 2)}])
 def test_slabs_threads_and_dask_leave_no_trace(descriptor, options, monkeypatch):
+    descriptor = samples.DESCRIPTORS.get(descriptor, descriptor)
     monkeypatch.setattr("texdesc._features.volumes._FEW_VOXELS", 2**18)
     expected = describe_volume(VOLUME, descriptor, **options)
     monkeypatch.setattr("texdesc._features.volumes._FEW_VOXELS", 1)

@@ -1,6 +1,6 @@
 """Each limit of docs/limits.md, in a process of its own under a cap on memory: the work at it, and the refusal past it.
 
-python -m benchmarks.limits [WORD...]
+python -m benchmarks.speed.limits [WORD...]
 
 With words, only the limits whose names hold one are tried. It needs Linux, and takes about seven minutes.
 """
@@ -24,8 +24,8 @@ from PIL import Image
 import texdesc
 from texdesc import describe, descriptors, noise
 
-from .jobs import mirrored_out, smoothed_noise, tiles
-from .markdown import table
+from ..data.photographs import mirrored_out, smoothed_noise, tiles
+from ..markdown import table
 from .suite.inputs import make_image
 
 CAP = 8 * 2**30  # Of address space, which is more than the memory in use.

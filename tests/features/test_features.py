@@ -26,7 +26,10 @@ from texdesc._engine.masks import cut_region, mirror_outside
 IMAGE = samples.GRAVEL[:70, :90]
 DISC = np.hypot(*np.ogrid[-35:35, -50:40]) < 28
 
-every_descriptor = pytest.mark.parametrize("name", samples.DESCRIPTORS.values(), ids=samples.DESCRIPTORS)
+
+@pytest.fixture(params=samples.DESCRIPTORS)
+def descriptor(request):
+    return samples.DESCRIPTORS[request.param]
 
 
 @given(
@@ -79,35 +82,36 @@ def test_bad_input(call, message):
         call()
 
 
-@every_descriptor
-def test_vectors_have_a_name_for_each_feature_and_histograms_sum_to_one(name):
-    assert len(set(feature_names(name))) == n_features(name)
+def test_vectors_have_a_name_for_each_feature_and_histograms_sum_to_one(descriptor):
+    assert len(set(feature_names(descriptor))) == n_features(descriptor)
     for options in ({}, {"mask": DISC}, {"cell_size": 35}):
-        features = describe(IMAGE, name, **options)
-        assert features.shape[-1] == n_features(name)
-        if name.name not in samples.NOT_NORMALISED:
+        features = describe(IMAGE, descriptor, **options)
+        assert features.shape[-1] == n_features(descriptor)
+        if descriptor.name not in samples.NOT_NORMALISED:
             assert features.min() >= 0
             assert_allclose(features.sum(axis=-1), 1)
 
 
-@every_descriptor
 @pytest.mark.parametrize("cell_size", [None, 20])
-def test_values_outside_the_mask_never_matter(name, cell_size):
-    expected = describe(IMAGE, name, mask=DISC, cell_size=cell_size)
+def test_values_outside_the_mask_never_matter(descriptor, cell_size):
+    expected = describe(IMAGE, descriptor, mask=DISC, cell_size=cell_size)
     for outside, mask in ((np.nan, DISC * 255), (1e30, DISC * 1.0), (0, np.asfortranarray(DISC))):
         assert_allclose(
-            describe(np.where(DISC, IMAGE, outside), name, mask=mask, cell_size=cell_size), expected, atol=1e-4
+            describe(np.where(DISC, IMAGE, outside), descriptor, mask=mask, cell_size=cell_size), expected, atol=1e-4
         )
 
 
-@every_descriptor
-def test_a_rectangular_region_is_its_crop_and_one_pixel_is_enough(name):
+def test_a_rectangular_region_is_its_crop_and_one_pixel_is_enough(descriptor):
     mask = np.zeros(IMAGE.shape, bool)
     mask[10, 20] = True
-    features = describe(IMAGE, name, mask=mask)
-    assert np.isfinite(features).all() if name.name in samples.NOT_NORMALISED else features.sum() == pytest.approx(1)
+    features = describe(IMAGE, descriptor, mask=mask)
+    assert (
+        np.isfinite(features).all() if descriptor.name in samples.NOT_NORMALISED else features.sum() == pytest.approx(1)
+    )
     mask[10:50, 20:70] = True
-    assert_array_equal(describe(IMAGE, name, mask=mask), describe(IMAGE[10:50, 20:70], name, mask=np.ones((40, 50))))
+    assert_array_equal(
+        describe(IMAGE, descriptor, mask=mask), describe(IMAGE[10:50, 20:70], descriptor, mask=np.ones((40, 50)))
+    )
 
 
 def test_a_cell_outside_the_mask_is_zeros():
@@ -132,11 +136,10 @@ def test_mirroring_takes_only_nearby_pixels_of_the_region(seed, density):
     assert (moved <= 3 * distance_transform_edt(~mask)).all()
 
 
-@every_descriptor
-def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
-    if name.name in ("vz_mr8", "color"):
+def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(descriptor):
+    if descriptor.name in ("vz_mr8", "color"):
         pytest.skip("these crops are too small for its filters, or have no colour")
-    if name.name == "gldzm":
+    if descriptor.name == "gldzm":
         pytest.skip("it measures the region's shape too")
     # Nine textures: three photographs at three magnifications.
     photographs = [
@@ -148,14 +151,15 @@ def test_regions_of_a_mosaic_classify_like_crops_of_the_same_area(name):
         corners = zip(rng.integers(*rows, 20), rng.integers(0, 170 - side, 20), strict=True)
         return [[photo[y : y + side, x : x + side] for photo in photographs] for y, x in corners]
 
-    train = describe_many([patch for row in patches(48, (0, 37)) for patch in row], name)
+    train = describe_many([patch for row in patches(48, (0, 37)) for patch in row], descriptor)
     tests, labels = patches(54, (85, 116)), np.tile(np.arange(9), 20)
     label_image = np.block([[disc * (9 * i + j + 1) for j in range(9)] for i in range(20)])
     mosaic = np.where(label_image > 0, np.block(tests), 255)
-    regions = describe_regions(mosaic, label_image, name)[1]
-    crops = describe_many([patch[3:51, 3:51] for row in tests for patch in row], name)
+    regions = describe_regions(mosaic, label_image, descriptor)[1]
+    crops = describe_many([patch[3:51, 3:51] for row in tests for patch in row], descriptor)
     region_score, crop_score = (
-        (knn_classify(train, labels, queries, metric=name.metric) == labels).mean() for queries in (regions, crops)
+        (knn_classify(train, labels, queries, metric=descriptor.metric) == labels).mean()
+        for queries in (regions, crops)
     )
     assert crop_score > 0.45
     assert region_score > crop_score - 0.06
@@ -175,16 +179,15 @@ def test_no_regions_and_a_boolean_region():
     assert_array_equal(describe_regions(IMAGE, DISC, "lbp")[1], [describe(IMAGE, "lbp", mask=DISC)])
 
 
-@every_descriptor
 @pytest.mark.parametrize("axis", [0, 1, -1])
-def test_channels_are_described_apart_and_joined(name, axis):
-    if name.sees_color:
+def test_channels_are_described_apart_and_joined(descriptor, axis):
+    if descriptor.sees_color:
         pytest.skip("it takes the channels together")
     channels = [IMAGE, IMAGE[::-1], 255 - IMAGE]
-    expected = np.concatenate([describe(channel, name, mask=DISC) for channel in channels])
-    expected /= 3 if name.metric == "chi2" else 1
-    assert_array_equal(describe(np.stack(channels, axis), name, mask=DISC, channel_axis=axis), expected)
-    assert_array_equal(describe_regions(np.stack(channels, axis), DISC, name, channel_axis=axis)[1], [expected])
+    expected = np.concatenate([describe(channel, descriptor, mask=DISC) for channel in channels])
+    expected /= 3 if descriptor.metric == "chi2" else 1
+    assert_array_equal(describe(np.stack(channels, axis), descriptor, mask=DISC, channel_axis=axis), expected)
+    assert_array_equal(describe_regions(np.stack(channels, axis), DISC, descriptor, channel_axis=axis)[1], [expected])
 
 
 @pytest.mark.parametrize("name", samples.DESCRIPTORS)

@@ -1,7 +1,7 @@
 """Each job as one would write it without texdesc, on one thread.
 
-`python -m benchmarks.recipes NAME FOLDER...` runs one on folders of files, as the peer of the command. So that its
-start-up is fair, each recipe imports only what it needs.
+`python -m benchmarks.speed.recipes NAME FOLDER...` runs one on folders of files, as the peer of the command. So that
+its start-up is fair, each recipe imports only what it needs.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Each job, through each interface that offers it, beside its fastest peer. `benchmarks.compare` times them.
+"""Each job, through each interface that offers it, beside its fastest peer. `benchmarks.speed` times them.
 
 The images are scikit-image's brick, or tiles of that, gravel and grass. The kernels were profiled on grass.
 """
@@ -8,21 +8,20 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 from skimage import data
 
 import texdesc
 from texdesc.datasets import Dataset
 from texdesc.sklearn import Chi2Classifier, TextureFeatures
 
-from . import mosaics, recipes
+from ..data.photographs import bricks, marked_mosaic, mirrored_out, objects, smoothed_noise, tiles
+from . import recipes
 from .recipes import classes_of
 from .suite.inputs import make_histograms
 
 LBP = "scikit-image's LBP"
 GLCM = "`graycomatrix` and four `graycoprops`"
 THREE_RINGS = "scikit-image's LBP on three rings"
-_OBJECT_PITCH = 16
 
 
 class Job(NamedTuple):
@@ -40,40 +39,8 @@ class Job(NamedTuple):
 # Inputs. Each argument is a list of arrays, so that it can be a folder of files too.
 
 
-def mirrored_out(image, side):
-    return np.pad(image, (0, max(side - len(image), 0)), "symmetric")[:side, :side].copy()
-
-
-def bricks(side, density=0):
-    return ([texdesc.noise.salt_and_pepper(mirrored_out(data.brick(), side), density, rng=0)],)
-
-
-def tiles(count, side=128, seed=0):
-    textures, rng = [data.brick(), data.gravel(), data.grass()], np.random.default_rng(seed)
-    n_places = 513 - side
-    corners = enumerate(zip(*np.divmod(rng.choice(n_places**2, count, replace=False), n_places), strict=True))
-    return ([textures[i % recipes.N_CLASSES][y : y + side, x : x + side].copy() for i, (y, x) in corners],)
-
-
 def histograms(n_known, n_new):
     return make_histograms(n_known), make_histograms(n_new, seed=1)
-
-
-def objects(n_across):
-    disc = np.hypot(*np.ogrid[-7.5:8, -7.5:8]) < 6.5
-    labels = np.kron(np.arange(1, n_across**2 + 1, dtype=np.uint16).reshape(n_across, n_across), disc)
-    return *bricks(n_across * _OBJECT_PITCH), [labels]
-
-
-def smoothed_noise(side):
-    field = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((side,) * 3, np.float32), 1.5)
-    return ([(128 + 30 * field / field.std()).clip(0, 255).astype(np.uint8)],)
-
-
-def marked_mosaic(side):
-    truth = mosaics.layout(3, np.random.default_rng(5), side)
-    textures = [mirrored_out(load(), side) for load in (data.brick, data.grass, data.gravel)]
-    return [mosaics.paste(textures, truth)], [mosaics.crosses(truth).astype(np.uint8)]
 
 
 def sized(make, label, *sizes):

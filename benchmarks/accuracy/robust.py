@@ -1,24 +1,19 @@
-"""Regenerate the tables and charts of docs/results.md and docs/robust.md from the data in TEXDESC_DATA.
-
-python -m benchmarks.results [SECTION...]
-"""
+"""The tables and charts of docs/robust.md."""
 
 import functools
-import os
-import sys
-from concurrent.futures import ProcessPoolExecutor
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 import texdesc
+from tests.synthetic import damage, light
 from texdesc import noise, plot
 from texdesc._restoration.repair import Repaired
 from texdesc.descriptors import Robust
 
-from . import classifier, damage, light, maps, papers, volumes
-from .markdown import choose, place, table
-from .scoring import by_descriptor, evaluate, headings, held_out, load, save, score_table
+from ..data.sets import held_out, load
+from ..markdown import table
+from .scoring import by_descriptor, evaluate, headings, save, score_table
 
 
 def restored_mrelbp(image):
@@ -158,32 +153,12 @@ def robust_curves():
     save("robust_curves", figure)
 
 
-SECTIONS = [*papers.SECTIONS, robust_curves, robust_ablation, robust_unseen, robust_held_out]
-SECTIONS += [
+SECTIONS = [
+    robust_curves,
+    robust_ablation,
+    robust_unseen,
+    robust_held_out,
     robust_damage,
     robust_light,
     restore_on_clean_images,
-    *classifier.SECTIONS,
-    *maps.SECTIONS,
-    *volumes.SECTIONS,
 ]
-
-
-def run(section):
-    """The names and texts of a section's tables. Charts are saved as they are drawn."""
-    return list(section() or ())
-
-
-def main(names):
-    sections = choose(SECTIONS, names)
-    if "TEXDESC_DATA" not in os.environ:
-        sys.exit("Set TEXDESC_DATA to the folder that holds Outex_TC_00010, brodatz, usptex and neu.")
-    with ProcessPoolExecutor() as pool:
-        for section, tables in zip(sections, pool.map(run, sections), strict=True):
-            for name, text in tables:
-                place(name, text)
-            print("Finished", section.__name__, file=sys.stderr)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

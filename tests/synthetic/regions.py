@@ -1,38 +1,11 @@
-"""Mosaics of textures with their true regions, markers for them, and the score of a segmentation."""
-
-import functools
-import os
-from pathlib import Path
+"""Mosaics of textures, scribbles on regions, and the scores of a segmentation."""
 
 import numpy as np
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
-import texdesc
-from texdesc.io import find_images
 
-SIDE = 512
-
-
-def outex():
-    folder = Path(os.environ["TEXDESC_DATA"]) / "mosaics"
-    truth = np.unique(texdesc.read_image(folder / "regions.png"), return_inverse=True)[1].reshape(SIDE, SIDE) + 1
-    return [(texdesc.read_image(path), truth) for path in find_images(folder / "images")]
-
-
-@functools.cache
-def sheets(name):
-    """Each texture, large enough for a mosaic. A USPTex class's twelve photographs are laid side by side."""
-    root = Path(os.environ["TEXDESC_DATA"])
-    if name == "Brodatz":
-        return [texdesc.read_image(root / "brodatz" / f"D{number}.png") for number in range(1, 113)]
-    classes = [list(map(texdesc.read_image, find_images(folder))) for folder in sorted((root / "usptex").iterdir())]
-    return [
-        np.block([[tiles[(4 * row + column) % 12] for column in range(4)] for row in range(4)]) for tiles in classes
-    ]
-
-
-def layout(n_regions, rng, side=SIDE):
+def layout(n_regions, rng, side=512):
     """Cells around well-spread points, with wavy borders."""
     points = [rng.uniform(0, side, 2)]
     while len(points) < n_regions:
@@ -52,15 +25,6 @@ def paste(textures, truth):
     return np.rint(128 + mosaic * min(1, 127 / np.quantile(np.abs(mosaic), 0.999))).clip(0, 255).astype(np.uint8)
 
 
-def own(name, parity, counts=range(2, 17)):
-    """A mosaic for each number of regions, of random textures among the even-numbered or the odd-numbered ones."""
-    rng, textures = np.random.default_rng(parity), sheets(name)[parity::2]
-    layouts = [layout(count, rng) for count in counts]
-    return [
-        (paste([textures[i] for i in rng.choice(len(textures), each.max(), False)], each), each) for each in layouts
-    ]
-
-
 def crosses(truth, arm=20):
     """A cross of thin lines in the middle of each region."""
     markers = np.zeros_like(truth)
@@ -77,3 +41,22 @@ def share_right(labels, truth):
     table = np.zeros((labels.max() + 1, truth.max() + 1))
     np.add.at(table, (labels, truth), 1)
     return 100 * table[linear_sum_assignment(table, maximize=True)].sum() / truth.size
+
+
+def strokes(truth, seed=0, count=6):
+    """For each class, strokes of 3×41 pixels, upright and level in turn, less what lies on other classes."""
+    rng, marks = np.random.default_rng(seed), np.zeros_like(truth)
+    rows, columns = np.ogrid[: truth.shape[0], : truth.shape[1]]
+    for label in np.unique(truth[truth > 0]):
+        centres = np.argwhere(ndimage.binary_erosion(is_own := truth == label))
+        for i, (row, column) in enumerate(centres[rng.integers(len(centres), size=count)] if len(centres) else ()):
+            down, across = (1, 20) if i % 2 else (20, 1)
+            marks[(abs(rows - row) <= down) & (abs(columns - column) <= across) & is_own] = label
+    return marks
+
+
+def mean_iou(answers, truths):
+    """In %: the mean over the classes of the intersection over the union, for all images together."""
+    answer, truth = (np.concatenate([labels.ravel() for labels in each]) for each in (answers, truths))
+    pairs = [(answer[truth > 0] == label, truth[truth > 0] == label) for label in np.unique(truth[truth > 0])]
+    return 100 * np.mean([np.sum(found & true) / np.sum(found | true) for found, true in pairs])

@@ -10,7 +10,8 @@ from texdesc.evaluation import PaperExperiment
 from texdesc.evaluation.papers.published import published_rows
 from texdesc.evaluation.papers.tables import RAMBP_CONDITIONS, RAMBP_RIVALS, TRAINING_TILES, brint_rivals
 
-from .scoring import by_descriptor, data_folder, evaluate, headings, held_out, load, save, score_table
+from ..data.sets import data_folder, held_out, load
+from .scoring import by_descriptor, evaluate, headings, save, score_table
 
 OTHER_RAMBPS = {
     "RAMBP, matlab": ("rambp", {"variant": "matlab"}),

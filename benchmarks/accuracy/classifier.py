@@ -1,19 +1,18 @@
-"""The tables of docs/classify.md. `benchmarks.results` runs them."""
+"""The tables of docs/classify.md."""
 
 import functools
 import itertools
-import os
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import texdesc
-from texdesc import TextureClassifier, datasets, noise
+from tests.synthetic import camera, damage
+from texdesc import TextureClassifier, noise
 
-from . import camera, damage
-from .markdown import table
-from .scoring import held_out, load, score_table
+from ..data.sets import color_usptex, held_out, kth_tips, load
+from ..markdown import table
+from .scoring import score_table
 
 TAUGHT = {
     "clean": lambda x, rng: x,
@@ -94,12 +93,6 @@ def classifier_degraded():
     yield "classifier_further", score_table([*FURTHER, "damage, mean", "damage, worst"], further)
 
 
-@functools.cache
-def color_usptex():
-    dataset = datasets.load(Path(os.environ["TEXDESC_DATA"]) / "usptex")
-    return datasets.Dataset([texdesc.read_image(path, channel_axis=-1) for path in dataset.images], dataset.labels)
-
-
 def draw(labels, classes, count, rng):
     return np.concatenate([rng.permutation(np.flatnonzero(labels == each))[:count] for each in classes])
 
@@ -111,15 +104,6 @@ def classifier_camera():
         scores = [right_and_known(model, [change(x, rng) for x in images], labels) for change in changes.values()]
         right, known = np.transpose([*scores, np.mean(scores, axis=0)])
         yield key, score_table([*changes, "mean"], {"right": right, "known": known})
-
-
-@functools.cache
-def kth_tips():
-    """Trained at the middle one of nine distances."""
-    paths = sorted((Path(os.environ["TEXDESC_DATA"]) / "kth_tips").glob("*/*.png"))
-    is_middle = np.array(["scale_5" in path.name for path in paths])
-    images, labels = list(map(texdesc.read_image, paths)), np.array([path.parent.name for path in paths])
-    return datasets.Dataset(images, labels, train=np.flatnonzero(is_middle), test=np.flatnonzero(~is_middle))
 
 
 def classifier_distance_and_color():

@@ -1,0 +1,1 @@
+"""The asv suite, and the inputs that it shares with `benchmarks.speed`."""

@@ -1,1 +1,0 @@
-"""The asv suite, and the inputs that it shares with `benchmarks.compare`."""

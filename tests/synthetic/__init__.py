@@ -1,0 +1,1 @@
+"""Damage, light, mosaics and volumes with a known truth. The benchmarks use them too."""
