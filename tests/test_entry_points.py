@@ -136,7 +136,7 @@ def evaluated(scene):
 
 
 def shown(scene):
-    figure = texdesc.plot.matches plot.paper_curves(scene.query, scene.train, [0.1], [0])
+    figure = texdesc.plot.matches(scene.query, scene.train, [0.1], [0])
     picture = figure.axes[0].images[0]
     plt.close(figure)
     rgb = picture.to_rgba(picture.get_array())[..., :3]
@@ -168,7 +168,7 @@ ENTRY_POINTS = DESCRIBING | {
     "dense_features": lambda s: texdesc.dense_features(s.query, DESCRIPTOR, step=32),
     "dask.dense_features": lambda s: texdesc.dask.dense_features(s.lazy_query, "lbp+color", step=32).compute(),
     "segment": lambda s: texdesc.segment(s.query, 2),
-    "plot.matches plot.paper_curves": shown,
+    "plot.matches": shown,
     "descriptors.Descriptor.fit": lambda s: texdesc.describe(s.query, DLBP(radii=1).fit(s.train, LABELS)),
     "Gallery.search": lambda s: s.plain.gallery.search([s.query]).distances,
     "Gallery.classify": lambda s: s.gallery.classify([s.query]).astype(int),
@@ -205,7 +205,7 @@ OTHERS = {
     "files to arrays": "read_image read_volume dask.from_file",
     "no pictures": "BadImagesError chi2_distance knn_classify retrieve precision_recall n_features feature_names "
     "load_model plot.accuracy_by_k plot.accuracy_by_level plot.accuracy_by_max_window plot.confusion_matrix "
-    "plot.precision_recall sklearn.Chi2Classifier.fit sklearn.Chi2Classifier.predict "
+    "plot.paper_curves plot.precision_recall sklearn.Chi2Classifier.fit sklearn.Chi2Classifier.predict "
     "sklearn.Chi2Classifier.predict_proba sklearn.TextureFeatures.get_feature_names_out "
     "sklearn.TextureFeatures.set_params Gallery.vote Gallery.check_classes Gallery.check_matches Gallery.save "
     "Gallery.load TextureClassifier.save PixelClassifier.save DefectDetector.save",

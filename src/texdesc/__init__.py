@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 # Names load on first use, from the list in __init__.pyi, so that importing texdesc does not import numba.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
