@@ -80,8 +80,14 @@ def random_impulse(image: ArrayLike, density: float, *, value_range: Range | Non
 
     Parameters
     ----------
-    image, density, value_range, rng
+    image : array_like
         As in `salt_and_pepper`.
+    density : float
+        The probability, from 0 to 1, that a pixel is hit.
+    value_range : (float, float), optional
+        The least and the greatest value of an impulse. See `default_value_range`.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator, for repeatable noise.
 
     Returns
     -------
@@ -189,8 +195,10 @@ def motion_blur(
 
     Parameters
     ----------
-    image, channel_axis
-        As in `gaussian_blur`.
+    image : (M, N) array_like
+        A grey image, or a 3-D one with `channel_axis`.
+    channel_axis : int, optional
+        The axis of the channels.
     length : float
         The length of the streak in pixels, up to 256. 1 or less changes nothing.
     angle : float, optional
@@ -226,8 +234,10 @@ def rotate(image: ArrayLike, angle: float, *, channel_axis: int | None = None) -
 
     Parameters
     ----------
-    image, channel_axis
-        As in `gaussian_blur`.
+    image : (M, N) array_like
+        A grey image, or a 3-D one with `channel_axis`.
+    channel_axis : int, optional
+        The axis of the channels.
     angle : float
         In degrees, counter-clockwise.
 
@@ -260,8 +270,10 @@ def rescale(image: ArrayLike, factor: float | tuple[float, float], *, channel_ax
 
     Parameters
     ----------
-    image, channel_axis
-        As in `gaussian_blur`.
+    image : (M, N) array_like
+        A grey image, or a 3-D one with `channel_axis`.
+    channel_axis : int, optional
+        The axis of the channels.
     factor : float or (float, float)
         From 1/16 to 16. A pair, for the height and the width, gives a tilted view.
 

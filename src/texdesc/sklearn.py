@@ -125,7 +125,7 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
 
         Returns
         -------
-        features : (n_images, n_features_out_) ndarray of float64
+        features : (n_images, n_features) ndarray of float64
         """
         items = self._learn(Batch(X, masks, self.channel_axis), y)
         features = self._extractor.describe_batch(items, workers=self.workers)
@@ -144,7 +144,7 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
 
         Returns
         -------
-        features : (n_images, n_features_out_) ndarray of float64
+        features : (n_images, n_features) ndarray of float64
         """
         extractor = getattr(self, "_extractor", None) or self._new_extractor()
         features = extractor.describe_batch(Batch(X, masks, self.channel_axis), workers=self.workers)
@@ -165,7 +165,7 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
 
         Returns
         -------
-        names : (n_features_out_,) ndarray of str
+        names : (n_features,) ndarray of str
         """
         check_is_fitted(self, "n_features_out_")
         *cells, length = self._shape

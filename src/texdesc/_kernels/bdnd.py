@@ -33,11 +33,13 @@ from .simd import (
     is_float,
     limits,
     load,
+    load_clipped,
     maximum,
     minimum,
     scratch,
     store,
     store_chosen,
+    store_clipped,
     where,
 )
 from .ties import slack
@@ -185,7 +187,7 @@ def rescue_in_3x3(padded: Array, halo: int, tie: float, rules: Rules, clean: Arr
 def settle_doubts(
     padded: Array, side: int, doubts: Array, network: Array, tie: float, rules: Rules, is_coarse: bool, clean: Array
 ) -> None:
-    """Test the large windows of the pixels at these rows and columns, by sorting a vector of them at a time.
+    """Test the large windows of the pixels at these flat indices of `clean`, by sorting a vector of them at a time.
 
     If the values are a coarse copy of deeper ones, some pixels stay DOUBTFUL.
     """
@@ -196,8 +198,9 @@ def settle_doubts(
     for start in range(0, len(doubts), n_lanes):
         some = doubts[start : start + n_lanes]
         for lane in range(len(some)):
+            top, left = divmod(some[lane], clean.shape[1])
             for row in range(side):
-                values = padded[some[lane, 0] + row, some[lane, 1] :]
+                values = padded[top + row, left:]
                 for column in range(side):
                     slots[np.uintp(row * side + column), lane] = values[column]
         center = load(slots, (side * side // 2, 0), lanes)
@@ -208,7 +211,15 @@ def settle_doubts(
         else:
             store(verdicts, (0, 0), _passes(gaps, center, rules))
         for lane in range(len(some)):
-            clean[some[lane, 0], some[lane, 1]] = verdicts[0, lane]
+            clean[divmod(some[lane], clean.shape[1])] = verdicts[0, lane]
+
+
+@kernel
+def coarsen(values: Array, low: float, gain: float, offset: float, levels: Array) -> None:
+    """`(values - low) * gain + offset`, rounded down. Both arrays are flat."""
+    for i in range(0, len(values), LANES):
+        scaled = (cast(load_clipped(values, i), np.float64) - low) * gain + offset
+        store_clipped(levels, i, cast(scaled, np.int32))
 
 
 # The large window, for 8-bit images

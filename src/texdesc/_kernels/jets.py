@@ -75,15 +75,17 @@ def jet_sums(plane: Array, with_derivatives: bool, sites: Sites, out: Array) -> 
         for y in range(len(rows)):
             values = squares = slopes = anisotropies = full(0, plane, WIDTH)
             for x in range(0, inside.shape[2], WIDTH):
-                at, counted = (n, rows[y], left + x), load(inside, (n, y, x), WIDTH) != 0
-                value = where(counted, load(plane, at, WIDTH), 0)
+                value = where(load(inside, (n, y, x), WIDTH) != 0, load(plane, (n, rows[y], left + x), WIDTH), 0)
                 values, squares = values + value, squares + value * value
-                if with_derivatives:
-                    _, dx, dy, plus, cross, _ = _derivatives(plane, at)
-                    slopes += where(counted, _length(dx, dy), 0)
-                    anisotropies += where(counted, _length(plus, cross), 0)
             out[0, n] += row_total(values)
             out[1, n] += row_total(squares)
+            if not with_derivatives:
+                continue
+            for x in range(0, inside.shape[2], WIDTH):
+                counted = load(inside, (n, y, x), WIDTH) != 0
+                _, dx, dy, plus, cross, _ = _derivatives(plane, (n, rows[y], left + x))
+                slopes += where(counted, _length(dx, dy), 0)
+                anisotropies += where(counted, _length(plus, cross), 0)
             out[2, n] += row_total(slopes)
             out[3, n] += row_total(anisotropies)
 

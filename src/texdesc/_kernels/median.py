@@ -8,7 +8,7 @@ import numpy as np
 
 from .jit import helper, kernel
 from .networks import selection_network, sorting_network, unrolled_selection
-from .simd import LANES, Array, Vector, cast, full, load, maximum, minimum, scratch, store, store_clipped
+from .simd import LANES, Array, Vector, cast, full, load, load_clipped, maximum, minimum, scratch, store, store_clipped
 
 
 def _middle(side: int) -> tuple[int, range]:
@@ -79,14 +79,20 @@ def gather_window(padded: Array, y: int, x: int, side: int, slots: Array) -> tup
 
 
 @helper
+def _count_run(marks: Array, y: int, x: int, length: int) -> Vector:
+    """The sums of the runs of zeros and ones that begin at the pixels from (y, x)."""
+    count = full(0, np.uint8)
+    for column in range(x, x + length):
+        count += load(marks, (y, column))
+    return count
+
+
+@helper
 def count_window(marks: Array, y: int, x: int, side: int) -> Vector:
     """The sums of the windows of zeros and ones that are centred on the pixels from (y, x)."""
     count = full(0, np.uint16)
     for row in range(y - side // 2, y + side // 2 + 1):
-        in_row = full(0, np.uint8)
-        for column in range(x - side // 2, x + side // 2 + 1):
-            in_row += load(marks, (row, column))
-        count += cast(in_row, np.uint16)
+        count += cast(_count_run(marks, row, x - side // 2, side), np.uint16)
     return count
 
 
@@ -118,4 +124,9 @@ def count_filter(padded: Array, side: int, out: Array) -> None:
     """The sum of each window of zeros and ones, from an image with a halo of `side // 2`."""
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], LANES):
-            store_clipped(out, (y, x), count_window(padded, y + side // 2, x + side // 2, side))
+            if y == 0:
+                count = cast(count_window(padded, side // 2, x + side // 2, side), out)
+            else:  # The window above, with one row gained and one lost.
+                count = load_clipped(out, (y - 1, x)) + _count_run(padded, y + side - 1, x, side)
+                count -= _count_run(padded, y - 1, x, side)
+            store_clipped(out, (y, x), count)

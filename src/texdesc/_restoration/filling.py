@@ -20,7 +20,8 @@ _NOISE_ALLOWANCE = 1.5
 
 def fill(image: Array, belief: Array) -> Array:
     """Move each pixel towards its interpolation, in proportion to the belief that it is lost."""
-    return map_patches(_fill_patch, image, belief.astype(np.float32, copy=False)).clip(image.min(), image.max())
+    filled = map_patches(_fill_patch, image, belief.astype(np.float32, copy=False))
+    return np.clip(filled, image.min(), image.max(), out=filled)
 
 
 def blend(original: Array | float, replacement: Array, belief: Array | float) -> Array:

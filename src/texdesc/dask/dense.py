@@ -35,7 +35,9 @@ def dense_features(
 
     Parameters
     ----------
-    array, mask
+    array : dask.array.Array or array_like
+        As in `texdesc.dask.describe`.
+    mask : dask.array.Array or array_like, optional
         As in `texdesc.dask.describe`.
     descriptor, window, step, channel_axis, **params : optional
         As in `texdesc.dense_features`.

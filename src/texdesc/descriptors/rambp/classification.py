@@ -49,7 +49,8 @@ def classify_box(padded: Array, height: int, width: int, side: int, tie: float, 
 
 
 def _doubts(clean: Array, width: int) -> Array:
-    return np.stack(np.divmod(np.flatnonzero(clean[:, :width] == bdnd.DOUBTFUL), width), axis=1)
+    clean[:, width:] = 0
+    return np.flatnonzero(clean == bdnd.DOUBTFUL)
 
 
 def _coarse_levels(values: Array, tie: float, dtype: type[np.unsignedinteger]) -> Array | None:
@@ -58,7 +59,6 @@ def _coarse_levels(values: Array, tie: float, dtype: type[np.unsignedinteger]) -
     step = (high - low) / (np.iinfo(dtype).max - _SPARE_STEPS)
     if not max(_LEAST_STEP * tie * max(-low, high), 1e-300) < step < math.inf:
         return None
-    levels = np.subtract(values, low, dtype=np.float64)
-    levels *= 1 / step
-    levels += _FIRST_STEP
-    return levels.astype(dtype)
+    levels = np.empty(values.shape, dtype)
+    bdnd.coarsen(values.ravel(), low, 1 / step, _FIRST_STEP, levels.ravel())
+    return levels

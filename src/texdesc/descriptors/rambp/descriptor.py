@@ -34,7 +34,8 @@ from ..rings import MAX_SCALES
 from .classification import classify_box
 
 # Each stage works through a block in boxes that fit the cache.
-BOX_SHAPE, _DEEP_BOX_SHAPE = (256, 512), (128, 128)
+BOX_SHAPE = (256, 512)
+_DEEP_BOX_AND_WINDOW = 240  # With its halo, a box of deep pixels must have sides under 256.
 _NANOSECONDS_8BIT, _NANOSECONDS_DEEP, PATCH_NANOSECONDS = 12, 50, 4  # For each pixel.
 _N_CODES = {None: 256, "ri": count_rotation_classes(8), "riu2": 10}
 
@@ -188,7 +189,8 @@ class RAMBP(Descriptor):
             return (classify_box(padded, box.height, box.width, side, tie, rules)[:, : box.width],)
 
         is_deep = image.dtype != np.uint8
-        boxes = split(Box(0, 0, *image.shape), _DEEP_BOX_SHAPE if is_deep else BOX_SHAPE)
+        deep_side = (_DEEP_BOX_AND_WINDOW - side) // 64 * 64  # Whole vectors on every CPU.
+        boxes = split(Box(0, 0, *image.shape), (deep_side, deep_side) if is_deep else BOX_SHAPE)
         return assemble(compute, boxes, _NANOSECONDS_DEEP if is_deep else _NANOSECONDS_8BIT)[0]
 
     def patches(self, image: Array, clean: Array, box: Box, dtype: DTypeLike) -> tuple[Array, Array, Array]:
