@@ -170,7 +170,7 @@ def rivals():
 
     on_rings = ["ilbp", "mbp", "mdlbp", "rlbp", "ntlbp", "clbc", "ltp", "lbpv", "lbp_var", "dlbp", "dis"]
     peer_of = dict.fromkeys(on_rings, ("scikit-image's LBP on the same rings", same_rings))
-    peer_of |= dict.fromkeys(["letrist", "lpq"], ("its LBP (8,1)", lambda image, _: recipes.lbp(image)))
+    peer_of |= dict.fromkeys(["letrist", "lpq", "lbpd", "ngf"], ("its LBP (8,1)", lambda image, _: recipes.lbp(image)))
     peer_of |= {name: ("NumPy and SciPy", getattr(plain, name)) for name in ("sslbp", "vz_mr8", "vz_patch")}
     rows = []
     for name, (peer_name, peer) in peer_of.items():
