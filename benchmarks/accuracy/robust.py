@@ -99,8 +99,8 @@ class Unrepaired(Robust):
 
 
 class Unfiltered(Robust):
-    def denoise(self, image, noise_power):
-        return image
+    def denoise(self, images, noise_powers):
+        return images
 
 
 class Unbalanced(Robust):

@@ -5,6 +5,7 @@ TEXDESC_DATA=... python -m benchmarks.speed.grainy [--write]
 
 import functools
 import sys
+import warnings
 
 import dask.array as da
 import numpy as np
@@ -15,6 +16,8 @@ from ..data import mosaics, sets
 from ..markdown import place, table
 from . import recipes
 from .timing import seconds
+
+warnings.filterwarnings("ignore", "Applying `local_binary_pattern` to floating-point")
 
 SHEETS = (4, 24, 57, 92)  # Of Brodatz's: cork, leather, paper and pigskin. No kernel was profiled on them.
 describe = functools.partial(texdesc.describe, workers=1)

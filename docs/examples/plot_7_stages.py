@@ -18,7 +18,7 @@ from texdesc.descriptors import Robust
 blurred = noise.gaussian_blur(data.gravel()[:128, :128], 1.2)
 damaged = noise.salt_and_pepper(noise.gaussian_noise(blurred, 15, rng=0), 0.3, rng=1)
 repaired = restore(damaged)
-plain = Robust().denoise(repaired.astype(np.float32), noise_power=15**2)
+plain = Robust().denoise(repaired.astype(np.float32)[None], np.array([15.0**2]))[0]
 scales = [plain, *(gaussian_filter(plain, sigma) for sigma in (1, 2, 4))]
 balanced = sum((finer - coarser) / (finer - coarser).std() for finer, coarser in itertools.pairwise(scales))
 

@@ -77,4 +77,4 @@ def test_noise_has_no_echo_and_a_pattern_a_full_one():
 @pytest.mark.parametrize("shape", [(32, 32), (48, 176)])
 def test_wiener_filter(shape):
     patch = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape), (1, 2)).astype(np.float32)
-    assert_allclose(keep_above(patch, 0.05), naive.wiener(patch, 0.05), atol=1e-5)
+    assert_allclose(keep_above(patch[None], np.array([0.05]))[0], naive.wiener(patch, 0.05), atol=1e-5)

@@ -71,13 +71,13 @@ def look_up(table: Array, codes: Array) -> Array:
 
 
 def map_patches(function: Callable[..., Array], *images: Array) -> Array:
-    """Assemble an image from `function` of copies of overlapping patches, for work with many steps or an FFT."""
+    """Assemble an image or a stack from `function` of overlapping copied patches, for many steps or an FFT."""
 
     def compute(box: Box) -> tuple[Array]:
         patch = box.rounded_up(planes.WIDTH, planes.WIDTH).grown(_PATCH_HALO)
         result = function(*(patch.copy_from(image) for image in images))
-        return (result[box.relative_to(patch).slices],)
+        return (result[..., *box.relative_to(patch).slices],)
 
-    shape = images[0].shape
+    shape = images[0].shape[-2:]
     boxes = split(Box(0, 0, *shape), even_shape(shape, _PATCH_SHAPE, planes.WIDTH))
     return assemble(compute, boxes, _PATCH_NANOSECONDS)[0]

@@ -11,7 +11,9 @@ import numpy as np
 
 from .cooccurrence import count_log_count
 from .jit import helper, kernel
-from .simd import Array, scratch
+from .simd import LANES, Array, cast, load_clipped, scratch, store
+
+_RUN = 128  # The voxels whose places in the matrices are computed before they are counted.
 
 N_SHARED_FEATURES = 16
 _CHUNK = 256
@@ -19,18 +21,22 @@ _COARSENESS_OF_FLAT = 1e6
 
 
 @kernel
-def count_pairs(levels: Array, start: int, stop: int, steps: Array, out: Array) -> None:
+def count_pairs(levels: Array, start: int, stop: int, steps: tuple[int, ...], out: Array) -> None:
     """Add to `out[direction, first level, second level]` the pairs that begin between two places."""
-    side = np.uintp(out.shape[1])
-    counts = out.reshape(out.size)
-    for place in range(start, stop):
-        first = levels[np.uintp(place)]
-        if not first:
-            continue
-        # Each direction has its own matrix, so no count waits for the one before.
+    side, counts = out.shape[1], out.reshape(out.size)
+    cells = scratch(len(steps), _RUN, np.uint32)
+    for first_place in range(start, stop, _RUN):
+        length = min(_RUN, stop - first_place)
         for direction in range(len(steps)):
-            second = levels[np.uintp(place + steps[direction])]
-            counts[(np.uintp(direction) * side + first) * side + second] += 1
+            for i in range(0, length, LANES):
+                first = cast(load_clipped(levels, first_place + i), cells)
+                second = cast(load_clipped(levels, first_place + i + steps[direction]), cells)
+                store(cells, (direction, i), (first + direction * side) * side + second)
+        for i in range(length):
+            if levels[np.uintp(first_place + i)]:
+                # Each direction has its own matrix, so no count waits for the one before.
+                for direction in range(len(steps)):
+                    counts[cells[direction, i]] += 1
 
 
 @helper

@@ -121,23 +121,25 @@ def moments(plane: Array, other: Array, factor: float, sites: Sites, out: Array)
 
 @kernel
 def spectral_power(pairs: Array, sources: Array, out: Array) -> None:
-    """The power of the complex numbers at these flat indices. Each is a pair of floats."""
-    for y in range(out.shape[0]):
-        for x in range(out.shape[1]):
-            real, imaginary = pairs[sources[y, x], 0], pairs[sources[y, x], 1]
-            out[y, x] = real * real + imaginary * imaginary
+    """For each image, the power of the complex numbers at these flat indices. Each is a pair of floats."""
+    for n in range(len(out)):
+        for y in range(out.shape[1]):
+            for x in range(out.shape[2]):
+                real, imaginary = pairs[n, sources[y, x], 0], pairs[n, sources[y, x], 1]
+                out[n, y, x] = real * real + imaginary * imaginary
 
 
 @kernel
-def wiener_gains(power: Array, halo: int, noise_power: float, spectrum: Array) -> None:
+def wiener_gains(power: Array, halo: int, noise_powers: Array, spectra: Array) -> None:
     """Scale each frequency by the share of its power that is not noise. The powers have a halo."""
-    floor = np.float32(noise_power)
-    for y in range(spectrum.shape[0]):
-        powers, pairs = power[y + halo, halo:], spectrum[y]
-        for x in range(len(pairs) // 2):
-            gain = np.float32(1) - floor / max(powers[x], floor)
-            pairs[2 * x] *= gain
-            pairs[2 * x + 1] *= gain
+    for n in range(len(spectra)):
+        floor = np.float32(noise_powers[n])
+        for y in range(spectra.shape[1]):
+            powers, pairs = power[n, y + halo, halo:], spectra[n, y]
+            for x in range(len(pairs) // 2):
+                gain = np.float32(1) - floor / max(powers[x], floor)
+                pairs[2 * x] *= gain
+                pairs[2 * x + 1] *= gain
 
 
 @kernel

@@ -50,5 +50,5 @@ def _fit_waves(patch: Array, survives: Array, estimate: Array) -> Array:
     for _ in range(_WAVE_ROUNDS):
         weighted_gap(patch, estimate, weights, residual)
         noise_power = float(np.einsum("ij,ij->i", residual * lost_share, residual).sum()) / patch.size
-        estimate += keep_above(residual, _NOISE_ALLOWANCE * noise_power)
+        estimate += keep_above(residual[None], np.array([_NOISE_ALLOWANCE * noise_power]))[0]
     return estimate

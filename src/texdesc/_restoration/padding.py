@@ -24,13 +24,15 @@ def find_padding(image: Array) -> Array | None:
 def _repeated_rows(image: Array) -> Array | None:
     if len(image) <= 2 * _LEAST_REPEATS:
         return None
-    # A row of one value is a frame, which is a foreign part.
-    at_top, at_bottom = (
-        bool((end[0] == end[_LEAST_REPEATS]).all() and (end[0] != end[0, 0]).any()) for end in (image, image[::-1])
-    )
+    at_top, at_bottom = _starts_with_repeats(image), _starts_with_repeats(image[::-1])
     if not (at_top or at_bottom) or not len(changes := np.flatnonzero((image[1:] != image[:-1]).any(axis=1))):
         return None
     first, last = changes[0] if at_top else 0, changes[-1] + 1 if at_bottom else len(image) - 1
     if 2 * len(changes) < len(image) or len(changes) < (1 - _REPEATS_ELSEWHERE) * (last - first):
         return None
     return np.r_[:first, last + 1 : len(image)]
+
+
+def _starts_with_repeats(image: Array) -> bool:
+    """A row of one value does not count. That is a frame, which is a foreign part."""
+    return image[0].tobytes() == image[_LEAST_REPEATS].tobytes() and bool((image[0] != image[0, 0]).any())

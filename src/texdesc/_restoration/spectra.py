@@ -28,22 +28,23 @@ def _surroundings(height: int, width: int) -> Array:
     return (sign * rows % height * n_columns + sign * columns % width).astype(np.uint32)
 
 
-def keep_above(patch: Array, noise_power: float, *, keeps_mean: bool = False) -> Array:
-    """A Wiener filter: the part of a small plane that stands out of white noise with this power a pixel."""
+def keep_above(patches: Array, noise_powers: Array, *, keeps_mean: bool = False) -> Array:
+    """A Wiener filter: the part of each small plane that stands out of white noise with its power a pixel."""
     from scipy import fft
 
+    n_patches, height, width = patches.shape
     # An axis at a time, the transforms work in place, and cost less to call.
-    spectrum, sources = fft.fft(fft.rfft(patch), axis=0, overwrite_x=True), _surroundings(*patch.shape)
-    pairs, power = spectrum.view(np.float32), np.empty(sources.shape, np.float32)
-    total = spectrum[0, 0]
+    spectra, sources = fft.fft(fft.rfft(patches), axis=1, overwrite_x=True), _surroundings(height, width)
+    pairs, power = spectra.view(np.float32), np.empty((n_patches, *sources.shape), np.float32)
+    totals = spectra[:, 0, 0].copy()
     if keeps_mean:  # Its power would pass for that of the lowest frequencies.
-        spectrum[0, 0] = 0
-    spectral_power(pairs.reshape(-1, 2), sources, power)
+        spectra[:, 0, 0] = 0
+    spectral_power(pairs.reshape(n_patches, -1, 2), sources, power)
     halo = len(gaussian_taps(_SPECTRUM_SIGMA)) - 1
-    wiener_gains(smooth(power, _SPECTRUM_SIGMA), halo, noise_power * patch.size + 1e-30, pairs)
+    wiener_gains(smooth(power, _SPECTRUM_SIGMA), halo, noise_powers * (height * width) + 1e-30, pairs)
     if keeps_mean:
-        spectrum[0, 0] = total
-    return np.asarray(fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True), patch.shape[1]))
+        spectra[:, 0, 0] = totals
+    return np.asarray(fft.irfft(fft.ifft(spectra, axis=1, overwrite_x=True), width))
 
 
 def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
@@ -52,5 +53,5 @@ def noise_to_remove(detail_magnitude: Array, spread: Array) -> Array:
     return np.maximum(variance - (_NEGLIGIBLE_NOISE * spread) ** 2, 0)
 
 
-def remove_white_noise(image: Array, noise_power: float) -> Array:
-    return map_patches(functools.partial(keep_above, noise_power=noise_power, keeps_mean=True), image)
+def remove_white_noise(images: Array, noise_powers: Array) -> Array:
+    return map_patches(functools.partial(keep_above, noise_powers=noise_powers, keeps_mean=True), images)

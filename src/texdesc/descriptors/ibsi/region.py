@@ -44,7 +44,7 @@ def count_pairs(grid: LevelImage, distance: int, n_layers: int | None = None) ->
     start, stop = steps[-1], len(flat) - steps[-1]
     stop = stop if n_layers is None else min(stop, (distance + n_layers) * grid.levels[0].size)
     counts = np.zeros((len(steps), grid.n_levels + 1, grid.n_levels + 1), np.uint32)
-    matrices.count_pairs(flat, start, stop, steps, counts)
+    matrices.count_pairs(flat, start, stop, tuple(steps.tolist()), counts)
     return counts[:, 1:, 1:].astype(np.float64)
 
 

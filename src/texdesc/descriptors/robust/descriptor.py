@@ -85,8 +85,8 @@ class Robust(Descriptor):
     def repair(self, blank: Array | None, image: Array, inside: Array) -> Repaired:
         return repair_beside(blank, image, inside)
 
-    def denoise(self, image: Array, noise_power: float) -> Array:
-        return remove_white_noise(image, noise_power)
+    def denoise(self, images: Array, noise_powers: Array) -> Array:
+        return remove_white_noise(images, noise_powers)
 
     def balancing_factors(self, band_powers: Array) -> Array:
         """The factors of the four scales that add up the bands between them, each at the same contrast.
@@ -133,10 +133,14 @@ class Robust(Descriptor):
         def denoise() -> Restored:
             canvas, images = self._restored(block)
             (mean, _, power), (_, detail, _) = block.known["noise"]
-            noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0))).tolist()
-            denoised = [self.denoise(*each) if each[1] else each[0] for each in zip(images, noise_powers, strict=True)]
-            restored = Restored(canvas, denoised[0][None] if len(denoised) == 1 else np.stack(denoised))
-            return block.revise("restored", restored)  # No later pass needs the noisy images.
+            noise_powers = noise_to_remove(detail, np.sqrt(np.maximum(power - mean**2, 0)))
+            noisy = np.flatnonzero(noise_powers)
+            if len(noisy) == len(images):
+                images = self.denoise(images, noise_powers)
+            elif len(noisy):
+                images = images.copy()
+                images[noisy] = self.denoise(images[noisy], noise_powers[noisy])
+            return block.revise("restored", Restored(canvas, images))  # No later pass needs the noisy images.
 
         return block.remember("denoised", denoise, lasting=True)
 
