@@ -18,6 +18,7 @@ from .stored import RefusalError, Stored, check_extent, explaining, upright
 from .tiff import Scene, is_tiff, open_scene
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "SUN", "GIF", "WEBP", "JPEG2000", "AVIF")
+_DEEP_DECODERS = {"PNG": "png_decode", "JPEG2000": "jpeg2k_decode", "AVIF": "avif_decode"}
 _LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "JPEG2000", "AVIF")
 _ORIENTATION_TAG = 274
 _PILLOW_SETTINGS = threading.Lock()
@@ -101,8 +102,8 @@ def _decode_other(file: BinaryIO) -> Stored:
         is_deep_png = image.format == "PNG" and encoding in ("RGB;16B", "RGBA;16B", "LA;16B")
         if is_deep_png or (image.format in ("JPEG2000", "AVIF") and image.mode not in ("P", "PA", "CMYK")):
             file.seek(0)  # Pillow would cut these to 8 bits.
-            codec = {"JPEG2000": "jpeg2k"}.get(image.format, image.format.lower())
-            stored = _with_alpha_apart(imagecodecs.imread(file.read(), codec=codec))
+            decoder = getattr(imagecodecs, _DEEP_DECODERS[image.format])
+            stored = _with_alpha_apart(decoder(file.read()))
         elif image.format == "PPM" and image.mode in ("L", "I", "RGB"):
             stored = _decode_netpbm(image, encoding[-1] if isinstance(encoding, tuple) else None)
         else:

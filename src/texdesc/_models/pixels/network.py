@@ -43,7 +43,9 @@ class Network(NamedTuple):
         centre, spread = anywhere.mean(axis=0), anywhere.std(axis=0) + np.float32(_LEAST_SPREAD)
         chosen = _balanced(classes, n_marked, rng)
         rows, classes = (rows[chosen] - centre) / spread, classes[chosen]
-        linear = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-3, max_iter=1000).fit(rows, classes)
+        # Weights set the penalty, since the name of its parameter depends on scikit-learn's version.
+        weights = np.full(len(rows), _INVERSE_PENALTY, np.float32)
+        linear = LogisticRegression(tol=1e-3, max_iter=1000).fit(rows, classes, weights)
         perceptron = MLPClassifier(
             _HIDDEN_SIZES,
             alpha=_DECAY / math.sqrt(n_marked),
