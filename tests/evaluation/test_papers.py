@@ -25,7 +25,8 @@ def test_every_row_runs_and_ones_own_joins_them(few, paper, n_own_rows):
     assert len(own) == n_own_rows
     assert own[0]["accuracy"] == evaluate(few, np.std)[0]["accuracy"]
     assert all(experiment.rows_of(table.name, label) for table in experiment.tables for label in table.rows)
-    assert "(" not in str(experiment).replace("dis(S+M)", "")
+    assert "(fixed split)" in str(experiment)
+    assert all(row["published"] is None for row in experiment.rows)
     assert len(plot.paper_curves(experiment).axes) == 3
 
 

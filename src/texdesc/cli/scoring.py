@@ -140,6 +140,8 @@ def evaluate(
     if output is not None:
         check_destination(output, (".csv",))
     descriptors = share_parameters(names or ("robust",), params)
+    if rotate and (class_pattern or groups or masks or problem):
+        raise click.UsageError("--rotate takes no --class-pattern, --groups, --masks or --problem.")
     if rotate:
         dataset = datasets.load_brodatz(folder, rotate=True, seed=choices["seed"])
     else:

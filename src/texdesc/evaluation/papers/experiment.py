@@ -163,7 +163,7 @@ class PaperExperiment:
         has_figures = any(row["published"] is not None for row in self.rows)
         print("Accuracy in %." + (" Published figures are in brackets." if has_figures else ""), file=text)
         for table in self.tables:
-            if table.columns and self.rows_of(table.name):
-                print(f"\n{table.title}\n", file=text)
+            if table.columns and (rows := self.rows_of(table.name)):
+                print(f"\n{table.title} ({rows[0]['split']} split)\n", file=text)
                 write_table(text, self._cells(table))
         return text.getvalue().rstrip()
