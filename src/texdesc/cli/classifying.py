@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..io.folders import collect_images
-from ..io.writing import check_destination, printable, spare_name, write_lines, write_table
+from ..io.writing import check_destination, printable, write_lines, write_table
 from . import options
 from .galleries import batch_options_for, find_gallery
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import salvage, shows_progress, spare_if_partial, tell
 from .segmenting import train_pixels
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def train(
         chosen, augment=kinds, channel=channel, random_state=seed, progress=shows_progress(), workers=workers
     )
     _, good = salvage(model.fit, dataset.images, dataset.labels, dataset.groups, masks=dataset.masks)
-    output = spare_name(output) if count_bad_files() else output
+    output = spare_if_partial(output)
     model.save(output)
 
     mode = "colour and texture" if model.uses_color_ else "texture alone"

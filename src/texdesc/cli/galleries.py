@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..io.folders import collect_images, has_masks_beyond, require_masks
-from ..io.writing import check_destination, locked, spare_name, write_lines
+from ..io.writing import check_destination, locked, write_lines
 from . import options
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import salvage, shows_progress, spare_if_partial, tell
 from .tables import write_table_of
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def describe(
             salvage(gallery.add, paths, classes, **batch_options_for(paths, masks, choices["workers"]))
         else:
             gallery = _build(paths, classes, masks, **choices)
-            output = spare_name(output) if count_bad_files() else output
+            output = spare_if_partial(output)
         gallery.save(output)
     n_images, n_features = gallery.features.shape
     tell(f"Wrote {n_images} × {n_features} {gallery.descriptor} features to {output}.")
@@ -89,16 +89,17 @@ def search(source: Path, queries: list[Path], k: int | None, masks: Path | None,
     GALLERY is a folder of images, or an .npz from `texdesc describe`. With several queries, or a folder of them, each
     line begins with its query.
     """
+    import numpy as np
+
     paths, _ = collect_images(queries, None, masks)
     batch_options = batch_options_for(paths, masks, choices["workers"])
     gallery = find_gallery(source, paths, masks, **choices)
     matches, good = salvage(gallery.search, paths, k, **batch_options)
     is_one_file = len(queries) == 1 and not queries[0].is_dir()
-    searched = paths[good] if isinstance(good, slice) else [paths[i] for i in good]
-    for query, distances, indices in zip(searched, *matches, strict=True):
+    for query, distances, indices in zip(np.array(paths, str)[good], *matches, strict=True):
         texts = (f"{distance:.6f}" for distance in distances)
         rows = zip(gallery.paths[indices], gallery.labels[indices], texts, strict=True)
-        write_lines(sys.stdout, rows if is_one_file else ((str(query), *row) for row in rows))
+        write_lines(sys.stdout, rows if is_one_file else ((query, *row) for row in rows))
 
 
 def batch_options_for(paths: list[Path], masks: Path | None, workers: int | None) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..io.folders import collect_images, find_good_images, has_masks_beyond, require_masks
-from ..io.writing import check_destination, spare_name, write_csv, write_lines
+from ..io.writing import check_destination, write_csv, write_lines
 from . import options
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import count_bad_files, salvage, shows_progress, spare_if_partial, tell
 
 if TYPE_CHECKING:
     from .._models.defects import DefectDetector
@@ -62,7 +62,7 @@ def inspect(
     params = {key: value for key, value in params.items() if value is not None} | {"progress": shows_progress()}
     detector = _learn(source, paths, bad, masks, maps, params) if source.is_dir() else _open(source, bad, params)
     if output is not None:
-        output = spare_name(output) if count_bad_files() else output
+        output = spare_if_partial(output)
         detector.save(output)
         tell(f"Wrote the detector to {output}.")
     if not paths:
@@ -80,7 +80,7 @@ def inspect(
             if table
             for row in zip(*(table[key].tolist() for key in _COLUMNS), strict=True)
         ]
-        defects = spare_name(defects) if count_bad_files() else defects
+        defects = spare_if_partial(defects)
         write_csv(defects, [("path", *_COLUMNS), *rows])
         tell(f"Wrote {len(rows)} {'defect' if len(rows) == 1 else 'defects'} to {defects}.")
     # Last, so that a closed pipe loses no file.

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from ..io.writing import check_destination, replacing, spare_name, write_csv
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import count_bad_files, salvage, shows_progress, spare_if_partial, tell
 
 _SETTLED_BY_A_PAPER = ("degradations", "k", "metric", "split", "train_size", "per_class", "color")
 _COLUMNS = "table descriptor column degradation level k max_window accuracy std published precision recall runs split"
@@ -63,7 +63,7 @@ def run_paper(
     if picture is not None:
         from .. import plot
 
-        picture = spare_name(picture) if count_bad_files() else picture
+        picture = spare_if_partial(picture)
         with replacing(picture) as temporary:
             plot.paper_curves(experiment).savefig(temporary)
         tell(f"Drew the curves in {picture}.")

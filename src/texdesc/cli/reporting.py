@@ -7,11 +7,12 @@ import logging
 import sys
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..io.writing import printable
+from ..io.writing import printable, spare_name
 
 if TYPE_CHECKING:
     from .._shared.types import Array
@@ -29,6 +30,11 @@ def shows_progress() -> bool:
 
 def count_bad_files() -> int:
     return int(click.get_current_context().meta.get(_BAD_FILES, 0))
+
+
+def spare_if_partial(path: Path) -> Path:
+    """Where to write a result. One that lacks the bad files must not replace a whole one."""
+    return spare_name(path) if count_bad_files() else path
 
 
 def salvage(call: Callable[..., Any], *args: Any, **options: Any) -> "tuple[Any, Array | slice]":

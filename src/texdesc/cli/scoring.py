@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from ..io.writing import check_destination, printable, spare_name, write_csv, write_table
+from ..io.writing import check_destination, printable, write_csv, write_table
 from . import options
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import salvage, shows_progress, spare_if_partial, tell
 
 _USUAL_DEGRADATIONS = ("none", "salt_and_pepper", "random_impulse", "gaussian_noise", "gaussian_blur")
 _DEMO_DENSITIES = (0, 0.3, 0.5, 0.7, 0.8)
@@ -172,6 +172,6 @@ def _print_scores(dataset: Any, descriptors: dict[str, Any], output: Path | None
     lines = [[format(row[key], formats[key]) for key in formats] for row in table]
     write_table(sys.stdout, [list(map(printable, formats)), *lines], n_text_columns=2)
     if output is not None:
-        output = spare_name(output) if count_bad_files() else output
+        output = spare_if_partial(output)
         write_csv(output, [list(table[0]), *(row.values() for row in table)])
         tell(f"Wrote the table to {output}.")

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from ..io.folders import collect_images, find_images, find_masks, require_masks, without_masks
-from ..io.writing import check_destination, check_not_input, spare_name, write_csv, write_lines
+from ..io.writing import check_destination, check_not_input, write_csv, write_lines
 from . import options
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import count_bad_files, salvage, shows_progress, spare_if_partial, tell
 
 
 @click.command()
@@ -104,7 +104,7 @@ def _segment_many(paths: list[Path], masks: Any, source: Path, folder: Path, set
     shares, good = salvage(segment_files, model.set_params(**settings), paths, masks, folder)
     rows = [(name, *own.tolist()) for name, own in zip(np.array(paths, str)[good].tolist(), shares, strict=True)]
     header = ("path", *(f"class_{label}" for label in model.classes_))
-    table = spare_name(table) if count_bad_files() else table
+    table = spare_if_partial(table)
     write_csv(table, [header, *rows])
     tell(f"Wrote the labels and overlays of {len(rows)} of {len(paths)} images to {folder}, and the shares to {table}.")
 
@@ -119,7 +119,7 @@ def train_pixels(folder: Path, labels: Path, masks: Path | None, output: Path, *
         raise ValueError(f"No image in {folder} has a file in {labels} with its stem, or with that and _labels.")
     model, images = PixelClassifier(progress=shows_progress(), **settings), list(pairs)
     salvage(model.fit, images, pairs.values(), masks=require_masks(images, masks))
-    output = spare_name(output) if count_bad_files() else output
+    output = spare_if_partial(output)
     model.save(output)
     n_learnt, classes = len(pairs) - count_bad_files(), ", ".join(map(str, model.classes_))
     tell(f"Learnt the classes {classes} from the labels of {n_learnt} of {len(found)} images. Wrote {output}.")

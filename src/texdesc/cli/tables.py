@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from ..io.folders import as_volumes, collect_images, require_masks
-from ..io.writing import check_destination, spare_name, write_columns
+from ..io.writing import check_destination, write_columns
 from . import options
-from .reporting import count_bad_files, salvage, shows_progress, tell
+from .reporting import salvage, shows_progress, spare_if_partial, tell
 
 
 def write_table_of(
@@ -46,7 +46,7 @@ def write_table_of(
         table, _ = salvage(files.table_of_files, measure, paths, partners, progress=shows_progress())
     if not table:
         raise ValueError("There are no images to describe.")
-    output = spare_name(output) if count_bad_files() else output
+    output = spare_if_partial(output)
     write_columns(output, table)
     n_rows = len(table["path"])
     tell(f"Wrote {n_rows} {'row' if n_rows == 1 else 'rows'} of {chosen.name} features to {output}.")
